@@ -1,0 +1,54 @@
+"""Fast, honest simulations of how a model's capacity shapes its test error."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simcap import experiments as experiments
+    from simcap import kernels as kernels
+    from simcap import theory as theory
+    from simcap.engine.experiment import Experiment as Experiment
+    from simcap.engine.experiment import StagedExperiment as StagedExperiment
+    from simcap.engine.parameters import param as param
+    from simcap.engine.runner import replay as replay
+    from simcap.engine.runner import run as run
+    from simcap.plotting.figures import plot as plot
+    from simcap.results.dataset import collect as collect
+    from simcap.results.layout import Axis as Axis
+    from simcap.results.layout import Metric as Metric
+    from simcap.results.layout import Panel as Panel
+    from simcap.results.layout import Theory as Theory
+    from simcap.results.result import Result as Result
+    from simcap.results.store import load as load
+
+__version__ = "0.1.0"
+
+# Names load on first use: reading results needs no JAX, and the kernels need no matplotlib.
+_SUBPACKAGES = ("experiments", "kernels", "theory")
+_HOMES = {
+    "Axis": "results.layout",
+    "Experiment": "engine.experiment",
+    "Metric": "results.layout",
+    "Panel": "results.layout",
+    "Result": "results.result",
+    "StagedExperiment": "engine.experiment",
+    "Theory": "results.layout",
+    "collect": "results.dataset",
+    "load": "results.store",
+    "param": "engine.parameters",
+    "plot": "plotting.figures",
+    "replay": "engine.runner",
+    "run": "engine.runner",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"simcap.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"simcap.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'simcap' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_SUBPACKAGES, *_HOMES, "__version__"])

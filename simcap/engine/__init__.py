@@ -1,0 +1,1 @@
+"""The experiment contract, and the one engine that runs it."""

@@ -1,0 +1,110 @@
+"""Computing a run's missing replicates, with a progress bar and checkpoints."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from simcap.engine.hardware import place
+from simcap.engine.program import Program
+from simcap.engine.scheduler import Chunk, Scheduler
+from simcap.engine.settings import Settings
+from simcap.engine.states import read_states, write_states
+from simcap.errors import StoreError
+from simcap.results import store
+from simcap.results.draws import Draws, append_checkpoint
+from simcap.results.manifest import Manifest, Timings
+
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {n:.0f}/{total} [{elapsed}<{remaining}]"
+_BAR_DELAY_SECONDS = 4
+
+
+@dataclass
+class Computation:
+    """One call's share of a run. It keeps the manifest up to date as it goes."""
+
+    program: Program
+    devices: list[Any]
+    settings: Settings
+    manifest: Manifest
+    progress: bool
+
+    def take_over(self, stored: Manifest) -> None:
+        """Go on from an earlier call. An unfinished run keeps its chunk size."""
+        self.manifest.files, self.manifest.timings = stored.files, stored.timings
+        self.manifest.device, self.manifest.chunk_size = stored.device, stored.chunk_size
+        if stored.status != "complete" and self.settings.chunk_size is None and stored.chunk_size:
+            self.settings = self.settings.replace(chunk_size=stored.chunk_size)
+
+    def fill(self, draws: Draws) -> None:
+        self._compute(self._scheduler(draws, ()), None)
+
+    def fill_stored(self, draws: Draws, folder: Path) -> Draws:
+        """Fill in the draws, which grow to take in any chunk that an earlier call had begun."""
+        resumed = [
+            chunk
+            for chunk in read_states(folder / store.STATES)
+            if not draws.done[chunk.start : chunk.stop].any()
+        ]
+        draws = draws.grown(max((chunk.stop for chunk in resumed), default=0))
+        self.manifest.replicates = len(draws.done)
+        scheduler = None if draws.done.all() else self._scheduler(draws, resumed)
+        store.begin(folder, self.manifest, self.program.layout)
+        if scheduler is not None:
+            try:
+                self._compute(scheduler, folder)
+            except BaseException:
+                with suppress(StoreError):  # the first error is the one to report
+                    self._checkpoint(scheduler, folder)
+                raise
+        return draws
+
+    def _scheduler(self, draws: Draws, resumed: Sequence[Chunk]) -> Scheduler:
+        # Sized for the whole run and not for what is missing, so that resuming compiles nothing new.
+        placement = place(self.program, self.devices, len(draws.done), self.settings.chunk_size)
+        self.manifest.device, self.manifest.chunk_size = placement.describe(), placement.chunk_size
+        return Scheduler(self.program, placement, draws, resumed)
+
+    def _compute(self, scheduler: Scheduler, folder: Path | None) -> None:
+        done = scheduler.draws.done
+        before, traced_seconds = int(np.count_nonzero(done)), self.program.compile_seconds
+        started = checkpointed = time.perf_counter()
+
+        def tick() -> None:
+            nonlocal checkpointed
+            bar.update(scheduler.progress() - bar.n)
+            if folder and time.perf_counter() - checkpointed >= self.settings.checkpoint_seconds:
+                self._checkpoint(scheduler, folder)
+                checkpointed = time.perf_counter()
+
+        bar = tqdm(
+            desc=self.manifest.experiment,
+            total=len(done),
+            initial=scheduler.progress(),
+            bar_format=_BAR,
+            delay=_BAR_DELAY_SECONDS,
+            mininterval=1,
+            miniters=0,
+            leave=False,
+            disable=not self.progress,
+        )
+        try:
+            scheduler.run(tick)
+        finally:
+            bar.close()
+            compiling = self.program.compile_seconds
+            running = time.perf_counter() - started - (compiling - traced_seconds)
+            self.manifest.timings = Timings(int(np.count_nonzero(done)) - before, compiling, running)
+            self.manifest.chunk_size = scheduler.chunk_size
+
+    def _checkpoint(self, scheduler: Scheduler, folder: Path) -> None:
+        # Listed first: a chunk that finishes in between is then in both files, not in neither.
+        chunks = scheduler.under_way()
+        append_checkpoint(folder, scheduler.draws)
+        if chunks:
+            write_states(folder / store.STATES, chunks)

@@ -1,0 +1,152 @@
+"""The contract between an experiment and the engine."""
+
+import inspect
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import jax
+import numpy as np
+from jax import Array
+
+from simcap.engine.parameters import Parameters, param
+from simcap.engine.settings import Settings
+from simcap.errors import ContractError
+from simcap.results.layout import Axis, Metric, Panel, Theory
+from simcap.results.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import FigureBase
+
+Measurements = Mapping[str, Any]
+
+
+class Experiment(Parameters):
+    """An immutable value: parameters, axes, and a pure function from a key to measurements.
+
+    Declare the parameters as annotated class attributes, and write `metrics` and `replicate`.
+    The other methods are optional.
+
+    Attributes:
+        name: by default the class's name in snake case.
+        version: raise it when the draws change meaning, so that old and new never mix.
+        traceable: False runs the code as plain Python, one replicate at a time.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1
+    default_replicates: ClassVar[int] = 100
+    traceable: ClassVar[bool] = True
+
+    dtype: Literal["float64", "float32"] = param("float64", "The precision of the computation.")
+
+    def axes(self) -> Mapping[str, Axis | Sequence | np.ndarray]:
+        """The curve axes, by name."""
+        return {}
+
+    def metrics(self) -> Mapping[str, Metric | tuple[str, ...]]:
+        """Each measurement's `Metric`, or just the names of its axes."""
+        raise self._missing("metrics(self)", 'a dict such as {"test_mse": ("p",)}')
+
+    def replicate(self, key: Array) -> Measurements:
+        """One replicate's measurements, as a pure function of ``key``."""
+        raise self._missing("replicate(self, key)", "a dict with one array per metric")
+
+    def load_data(self) -> Any:
+        """A pytree of arrays that all replicates share, as ``self.data``. It is checksummed."""
+        return None
+
+    def theory(self) -> Mapping[str, Theory]:
+        """What theory says about some of the metrics."""
+        return {}
+
+    def statistics(
+        self, draws: Mapping[str, np.ndarray], weights: np.ndarray
+    ) -> Mapping[str, np.ndarray]:
+        """The metrics of role ``statistic``, which depend on all the replicates together.
+
+        Return ``(replicates, *axes)`` values whose mean under ``weights`` is the statistic and
+        whose spread is each replicate's first-order influence on it. For a variance, those are
+        the squared distances from the mean.
+        """
+        return {}
+
+    def panels(self) -> Sequence[Panel]:
+        """The default figure's panels; one per metric if there are none."""
+        return ()
+
+    def draw(self, result: Result, figure: "FigureBase") -> None:
+        """Override this to fill the matplotlib figure yourself."""
+
+    def files(self, result: Result) -> Mapping[str, bytes]:
+        """Further files for the run's folder, by name."""
+        return {}
+
+    @cached_property
+    def data(self) -> Any:
+        return self.load_data()
+
+    @classmethod
+    def has_own_figure(cls) -> bool:
+        return cls.draw is not Experiment.draw
+
+    def __init_subclass__(cls) -> None:
+        for key in inspect.get_annotations(cls).keys() & _reserved_names():
+            if "ClassVar" not in str(inspect.get_annotations(cls)[key]):
+                raise ContractError(
+                    f"{cls.__name__} has a key named {key}, which the engine uses; rename it"
+                )
+        super().__init_subclass__()
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+        jax.tree_util.register_pytree_node(cls, cls._flatten, cls._unflatten)
+
+    def _flatten(self) -> tuple[tuple[Any, ...], Hashable]:
+        keys = self.keys_by_name().values()
+        traced = {key.name: getattr(self, key.name) for key in keys if key.traced}
+        static = tuple((key.name, getattr(self, key.name)) for key in keys if not key.traced)
+        return (traced, self.data), static
+
+    @classmethod
+    def _unflatten(cls, static: Any, children: Any) -> Self:
+        traced, data = children
+        experiment = object.__new__(cls)  # tracers cannot pass the checks in __init__
+        vars(experiment).update(static, **traced, data=data)
+        return experiment
+
+    def _missing(self, method: str, returning: str) -> ContractError:
+        return ContractError(f"{type(self).__name__} must define {method}, returning {returning}")
+
+
+def _reserved_names() -> set[str]:
+    names = {"name", "out", *dir(Experiment), *Settings.keys_by_name()}
+    return (names | {"blocks", "start", "advance", "measure"}) - {"dtype"}
+
+
+class StagedExperiment(Experiment):
+    """An experiment long enough to report and checkpoint within a replicate.
+
+    The state is a pytree of arrays. Their shapes may change from block to block.
+    """
+
+    def blocks(self) -> Sequence[Hashable]:
+        """A static description of each block, such as its step count. Equal ones compile once."""
+        raise self._missing("blocks(self)", "one value per block, such as [1000] * 20")
+
+    def start(self, key: Array) -> Any:
+        raise self._missing("start(self, key)", "the first state")
+
+    def advance(self, state: Any, block: Any) -> Any:
+        """The state after one block, typically one ``lax.scan``."""
+        raise self._missing("advance(self, state, block)", "the next state")
+
+    def measure(self, state: Any) -> Measurements:
+        """The measurements, from the last state."""
+        raise self._missing("measure(self, state)", "a dict with one array per metric")
+
+    def replicate(self, key: Array) -> Measurements:
+        state = self.start(key)
+        for block in self.blocks():
+            state = self.advance(state, block)
+        return self.measure(state)

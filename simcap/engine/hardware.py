@@ -1,0 +1,115 @@
+"""Which devices a run uses, and how many replicates each takes at a time."""
+
+import logging
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import jax
+import threadpoolctl
+
+from simcap.engine.memory import free_host_bytes, too_large
+from simcap.engine.program import Program
+from simcap.engine.settings import DeviceChoice
+from simcap.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+# A CPU is quickest on chunks that stay in its cache, and a GPU on the largest that it can hold.
+_CPU_CHUNK_BYTES = 12 << 20
+_GPU_CHUNK_BYTES = 8 << 30
+_CPU_CHUNK_LIMIT = 1 << 10
+_GPU_CHUNK_LIMIT = 1 << 16
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Each lane is a thread that feeds chunks to a device. A CPU has a lane per core."""
+
+    lanes: tuple[Any, ...]
+    chunk_size: int
+    blas_threads: int | None
+
+    def describe(self) -> str:
+        count, kind = len(set(self.lanes)), self.lanes[0].device_kind
+        return kind if count == 1 else f"{count} × {kind}"
+
+
+def select_devices(choice: DeviceChoice) -> list[Any]:
+    # Read when JAX first looks for devices. By default it takes 75% of every GPU.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if choice in ("auto", "all"):
+        devices = jax.local_devices()
+        return devices if choice == "all" else devices[:1]
+    try:
+        return jax.local_devices(backend=choice)[:1]
+    except RuntimeError:
+        raise InputError(
+            f"device={choice}, but JAX finds no {choice.upper()}; use device=auto, or install "
+            "the cuda12 or cuda13 extra and check CUDA_VISIBLE_DEVICES and JAX_PLATFORMS"
+        ) from None
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def require_working_memory(program: Program, device: Any) -> None:
+    if program.peak_bytes > _free_bytes(device):
+        raise too_large(program.experiment, program.peak_bytes, _free_bytes(device))
+
+
+def place(program: Program, devices: list[Any], replicates: int, chunk: int | None) -> Placement:
+    """Share out ``replicates``, in chunks of the given size if there is one and it fits."""
+    if not program.experiment.traceable:
+        return Placement((devices[0],), 1, None)
+    on_cpu = devices[0].platform == "cpu"
+    each = max(program.peak_bytes, 1)
+    fitting = max(min(map(_free_bytes, devices)) // 2 // each, 1)
+    lanes = devices * core_count() if on_cpu and len(devices) == 1 else devices
+    lanes = lanes[: min(replicates, fitting) if on_cpu else replicates]
+    if on_cpu:
+        fitting //= len(lanes)
+
+    if chunk is None:
+        budget, limit = (
+            (_CPU_CHUNK_BYTES, _CPU_CHUNK_LIMIT) if on_cpu else (_GPU_CHUNK_BYTES, _GPU_CHUNK_LIMIT)
+        )
+        # A power of two, so that a little more free memory does not mean a new compilation.
+        chunk = 1 << int(math.log2(max(min(budget // each, fitting, limit), 1)))
+        chunk = min(chunk, math.ceil(replicates / len(lanes)))
+    chunk = min(chunk, replicates)
+    while chunk > fitting:
+        chunk //= 2
+        logger.info("That chunk size does not fit in memory; halving it to %d.", chunk)
+    lanes = lanes[: math.ceil(replicates / chunk)]
+    # BLAS threads slow small factorisations down several times over.
+    blas_threads = 1 if each < _CPU_CHUNK_BYTES else max(core_count() // len(lanes), 1)
+    return Placement(tuple(lanes), chunk, blas_threads if on_cpu else None)
+
+
+@contextmanager
+def blas_limit(threads: int | None) -> Iterator[None]:
+    if threads is None:
+        yield
+        return
+    with _thread_pools().limit(limits=threads, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> threadpoolctl.ThreadpoolController:
+    import scipy.linalg  # noqa: F401  JAX borrows SciPy's LAPACK, which must be loaded to be seen
+
+    return threadpoolctl.ThreadpoolController()
+
+
+def _free_bytes(device: Any) -> int:
+    statistics = None if device.platform == "cpu" else device.memory_stats()
+    if statistics and "bytes_limit" in statistics:
+        return statistics["bytes_limit"] - statistics.get("bytes_in_use", 0)
+    return free_host_bytes()

@@ -1,0 +1,79 @@
+"""What makes two runs the same run, and the folder name that follows from it."""
+
+import hashlib
+import re
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from simcap.engine.experiment import Experiment
+from simcap.errors import SimcapWarning, StoreError
+from simcap.results.manifest import Manifest
+
+_NAME_LIMIT = 120
+
+
+def data_checksum(experiment: Experiment) -> str | None:
+    leaves = jax.tree_util.tree_leaves_with_path(experiment.data)
+    digest = hashlib.sha256()
+    for path, leaf in leaves:
+        array = np.ascontiguousarray(leaf)
+        digest.update(f"{jax.tree_util.keystr(path)} {array.dtype} {array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest() if leaves else None
+
+
+def run_name(experiment: Experiment, seed: int) -> str:
+    """The keys that differ from their defaults, such as ``n_train=100,seed=0``."""
+    parts = {**experiment.changed(), "seed": seed}
+    if experiment.version != 1:
+        parts["version"] = experiment.version
+    if checksum := data_checksum(experiment):
+        parts["data"] = checksum[:8]
+    return folder_name(parts)
+
+
+def folder_name(parts: Mapping[str, Any]) -> str:
+    """``key=value`` pairs as one safe path component. If anything is lost, a hash stands in."""
+    exact = {key: _spelt(value) for key, value in parts.items()}
+    # Lower case only, since some file systems would give "A" and "a" one folder.
+    safe = {key: re.sub(r"[^a-z0-9_.+-]+", "_", text.lower()) for key, text in exact.items()}
+    name = ",".join(f"{key}={text}" for key, text in safe.items())
+    if safe == exact and len(name) <= _NAME_LIMIT:
+        return name
+    return f"{name[:_NAME_LIMIT]}-{hashlib.sha256(repr(exact).encode()).hexdigest()[:8]}"
+
+
+def check_same_run(folder: Path, stored: Manifest, new: Manifest, experiment: Experiment) -> None:
+    # A key that the experiment has gained since counts as having been at its default.
+    theirs = experiment.defaults() | stored.identity
+    ours = new.identity
+    keys = [key for key in theirs | ours if theirs.get(key) != ours.get(key)]
+    if keys:
+        keys = ["experiment"] if "experiment" in keys else keys
+        differences = ", ".join(f"{k} {theirs.get(k)!r} there, {ours.get(k)!r} here" for k in keys)
+        raise StoreError(f"out={folder} holds another run ({differences}); choose another out=")
+
+
+def record_source(folder: Path, stored: Manifest, new: Manifest) -> None:
+    """Carry the stored source checksums over, with a warning if the new one differs."""
+    if stored.source_checksums != new.source_checksums:
+        warnings.warn(
+            f"the simulation code of {new.experiment} differs from that of draws in {folder}. If "
+            "they now mean something else, raise the experiment's version or choose another out=",
+            SimcapWarning,
+            stacklevel=4,
+        )
+    new.source_checksums = list(dict.fromkeys(stored.source_checksums + new.source_checksums))
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, list):
+        return "+".join(map(_spelt, value)) if all(type(v) in (int, float) for v in value) else str(value)
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return str(value).lower() if isinstance(value, bool | None) else str(value)

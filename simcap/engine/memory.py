@@ -1,0 +1,93 @@
+"""How much memory a run needs and has, known before anything is compiled."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+from jax.extend.core import Jaxpr, JaxprEqn, Var
+
+from simcap.engine.experiment import Experiment
+from simcap.errors import InputError
+
+
+def free_host_bytes() -> int:
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # a container may be allowed less than its host has
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
+
+
+def require_result_memory(experiment: Experiment, cells: int, replicates: int) -> None:
+    # A cell's theory, statistics and scratch space weigh about as much as twenty replicates.
+    cell_bytes, free = 8 * cells, free_host_bytes()
+    if 21 * cell_bytes > free:
+        raise too_large(experiment, 21 * cell_bytes, free)
+    if (replicates + 20) * cell_bytes > free:
+        raise InputError(
+            f"replicates={replicates} needs {_size(replicates * cell_bytes)} of memory for its "
+            f"results and {_size(free)} is free; lower replicates to {free // cell_bytes - 20} or "
+            "fewer, and sweep seed for more"
+        )
+
+
+def too_large(experiment: Experiment, needed: int, free: int) -> InputError:
+    """The error for a replicate that cannot fit, blaming the sizes that were changed."""
+    sizes = [
+        {key: value for key, value in values.items() if type(value) in (int, list)}
+        for values in (experiment.changed(), experiment.as_dict())
+    ]
+    blamed = sizes[0] or sizes[1]
+    return InputError(
+        f"{' '.join(f'{key}={value}' for key, value in blamed.items()) or experiment.name} needs "
+        f"about {_size(needed)} of memory for one replicate and {_size(free)} is free; lower "
+        f"{' or '.join(blamed) or 'its sizes'}"
+    )
+
+
+def peak_bytes(jaxpr: Jaxpr) -> int:
+    """The most bytes of intermediate values alive at once. Fusion makes the true peak lower."""
+    last_use = {
+        var: i for i, eqn in enumerate(jaxpr.eqns) for var in eqn.invars if isinstance(var, Var)
+    }
+    last_use |= {var: len(jaxpr.eqns) for var in jaxpr.outvars if isinstance(var, Var)}
+    released = [0] * (len(jaxpr.eqns) + 1)
+    alive = peak = 0
+    for i, eqn in enumerate(jaxpr.eqns):
+        made = 0
+        for var in eqn.outvars:
+            made += byte_size(var.aval)
+            released[last_use.get(var, i)] += byte_size(var.aval)
+        peak = max(peak, alive + max([made, *map(peak_bytes, _inner_jaxprs(eqn))]))
+        alive += made - released[i]
+    return peak
+
+
+def equations(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
+    """Every equation, those inside loops and calls too."""
+    for eqn in jaxpr.eqns:
+        yield eqn
+        for inner in _inner_jaxprs(eqn):
+            yield from equations(inner)
+
+
+def byte_size(array: Any) -> int:
+    return math.prod(array.shape) * array.dtype.itemsize if hasattr(array, "dtype") else 0
+
+
+def _inner_jaxprs(eqn: JaxprEqn) -> Iterator[Jaxpr]:
+    for parameter in eqn.params.values():
+        for value in parameter if isinstance(parameter, tuple) else (parameter,):
+            inner = getattr(value, "jaxpr", value)
+            if isinstance(inner, Jaxpr):
+                yield inner
+
+
+def _size(count: float) -> str:
+    for unit in ("kB", "MB", "GB", "TB"):
+        count /= 1000
+        if count < 1000 or unit == "TB":
+            break
+    return f"{count:.3g} {unit}"

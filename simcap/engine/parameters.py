@@ -1,0 +1,158 @@
+"""Immutable sets of documented, checked keys."""
+
+import dataclasses
+import difflib
+import math
+import operator
+import typing
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any, Literal, Self, dataclass_transform
+
+import msgspec
+
+from simcap.errors import ContractError, InputError
+
+_LIMITS = {
+    "at_least": operator.ge,
+    "above": operator.gt,
+    "at_most": operator.le,
+    "below": operator.lt,
+}
+_TYPE_WORDS = {
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    bool: "true or false",
+    type(None): "null",
+}
+
+
+def param(
+    default: Any,
+    help: str = "",
+    *,
+    at_least: float | None = None,
+    above: float | None = None,
+    at_most: float | None = None,
+    below: float | None = None,
+    static: bool = False,
+) -> Any:
+    """Declare a key with its default, its line in ``--help`` and its limits.
+
+    A ``float`` key is traced, so that changing it does not recompile. Pass ``static=True`` if it
+    sets a shape or steers an ``if``. Keys of any other type are always static.
+    """
+    limits = {"at_least": at_least, "above": above, "at_most": at_most, "below": below}
+    limits = {name: limit for name, limit in limits.items() if limit is not None}
+    return dataclasses.field(
+        default=default, metadata={"help": help, "limits": limits, "static": static}
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Key:
+    name: str
+    type: Any
+    default: Any
+    help: str = ""
+    limits: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    static: bool = False
+
+    @property
+    def traced(self) -> bool:
+        return self.type in (float, float | None) and not self.static
+
+    @property
+    def expected(self) -> str:
+        limits = (f"{name.replace('_', ' ')} {limit}" for name, limit in self.limits.items())
+        return ", ".join([_type_words(self.type), *limits])
+
+    def convert(self, value: Any) -> Any:
+        """The value as this key's type: 1e4 becomes an int, and a list a tuple."""
+        refusal = InputError(f"{self.name}={value!r} is not allowed; give {self.expected}")
+        try:
+            converted = msgspec.convert(plain(value), self.type, strict=False)
+        except (msgspec.ValidationError, TypeError):
+            raise refusal from None
+        for item in converted if isinstance(converted, tuple) else (converted,):
+            if isinstance(item, int | float) and not self._admits(item):
+                raise refusal
+        if not isinstance(converted, typing.Hashable):
+            raise ContractError(f"{self.name} must be immutable; declare a tuple, not a list or dict")
+        return converted
+
+    def _admits(self, number: float) -> bool:
+        within = all(_LIMITS[name](number, limit) for name, limit in self.limits.items())
+        return within and (isinstance(number, int) or math.isfinite(number))
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Parameters:
+    """Subclasses become frozen dataclasses whose values are converted and checked."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+
+    def __post_init__(self) -> None:
+        for key in self.keys_by_name().values():
+            object.__setattr__(self, key.name, key.convert(getattr(self, key.name)))
+        self.check()
+
+    def check(self) -> None:
+        """Raise `InputError` for a combination of values that cannot be run."""
+
+    @classmethod
+    @cache
+    def keys_by_name(cls) -> dict[str, Key]:
+        types = typing.get_type_hints(cls)
+        return {
+            field.name: Key(field.name, types[field.name], field.default, **field.metadata)
+            for field in dataclasses.fields(typing.cast(Any, cls))
+        }
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        keys = cls.keys_by_name().values()
+        return {k.name: plain(k.default) for k in keys if k.default is not dataclasses.MISSING}
+
+    def as_dict(self) -> dict[str, Any]:
+        """The values as JSON holds them."""
+        return {name: plain(getattr(self, name)) for name in self.keys_by_name()}
+
+    def changed(self) -> dict[str, Any]:
+        """The values that are not the defaults."""
+        defaults = self.defaults()
+        values = self.as_dict()
+        return {k: v for k, v in values.items() if k not in defaults or v != defaults[k]}
+
+    def replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(typing.cast(Any, self), **changes)
+
+
+def plain(value: Any) -> Any:
+    """The value in JSON's types."""
+    if isinstance(value, tuple | list | range):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {name: plain(item) for name, item in value.items()}
+    if dataclasses.is_dataclass(value):
+        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    close = difflib.get_close_matches(name, choices, n=1)
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(choices)}"
+
+
+def _type_words(annotation: Any) -> str:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Literal:
+        return f"one of {', '.join(map(str, arguments))}"
+    if origin is tuple:
+        return f"a list like [a,b], each {_type_words(arguments[0])}"
+    if arguments:
+        return " or ".join(map(_type_words, arguments))
+    return _TYPE_WORDS.get(annotation, f"a {getattr(annotation, '__name__', annotation)}")

@@ -1,0 +1,156 @@
+"""Tracing and compiling the steps of an experiment, once per shape."""
+
+import threading
+import traceback
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
+
+from simcap.engine.experiment import Experiment, StagedExperiment
+from simcap.engine.memory import byte_size, equations, peak_bytes
+from simcap.errors import ContractError
+
+# JAX 0.9's CPU backend spreads a batch of these over its thread pool and blocks until they are
+# done, so two programs that do so at once can each hold the thread that the other waits for.
+_POOL_BLOCKING = {"svd", "eigh", "eig"}
+_pool_lock = threading.Lock()
+
+
+class Step(NamedTuple):
+    """One call of an experiment's method on the state so far."""
+
+    method: str
+    arguments: tuple[Hashable, ...] = ()
+
+    def __call__(self, experiment: Experiment, state: Any) -> Any:
+        if self.method in ("replicate", "start"):
+            seed, index = state
+            state = jax.random.fold_in(jax.random.key(seed, impl="threefry2x32"), index)
+        return getattr(experiment, self.method)(state, *self.arguments)
+
+
+def steps_of(experiment: Experiment) -> list[Step]:
+    if not isinstance(experiment, StagedExperiment):
+        return [Step("replicate")]
+    blocks = [Step("advance", (block,)) for block in experiment.blocks()]
+    return [Step("start"), *blocks, Step("measure")]
+
+
+@contextmanager
+def simulation_mode() -> Iterator[None]:
+    """The JAX settings under which all experiments run. They hold for the calling thread only."""
+    with (
+        jax.enable_x64(True),
+        jax.threefry_partitionable(True),
+        jax.default_matmul_precision("highest"),
+    ):
+        yield
+
+
+@dataclass(frozen=True, eq=False)
+class TracedStep:
+    """A step for one replicate, as a function of the leaves of (experiment, state).
+
+    Attributes:
+        shared: how many leaves belong to the experiment, and so to all replicates alike.
+        output: the next state, or the measurements, as shapes.
+    """
+
+    jaxpr: ClosedJaxpr
+    inputs: tuple[jax.ShapeDtypeStruct, ...]
+    shared: int
+    output: Any
+    peak_bytes: int
+
+
+def trace(step: Step, experiment: Experiment, state: Any) -> TracedStep:
+    leaves, structure = jax.tree.flatten((experiment, state))
+    types = map(jax.typeof, leaves)
+    inputs = tuple(jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in types)
+    return _trace(step, structure, inputs, len(jax.tree.leaves(experiment)))
+
+
+@lru_cache(maxsize=256)
+def _trace(step: Step, structure: Any, inputs: tuple[Any, ...], shared: int) -> TracedStep:
+    def flat_step(*leaves: Any) -> Any:
+        experiment, state = jax.tree.unflatten(structure, leaves)
+        try:
+            output = step(experiment, state)
+        except (TypeError, IndexError) as error:
+            if not _is_tracing_error(error):
+                raise
+            raise _untraceable(experiment, step, error) from error
+        try:
+            return jax.tree.map(_strongly_typed, output)
+        except TypeError as error:
+            raise ContractError(
+                f"{type(experiment).__name__}.{step.method} returns something that is not an "
+                "array; return only arrays and numbers, in dicts and tuples"
+            ) from error
+
+    jaxpr, output = jax.make_jaxpr(flat_step, return_shape=True)(*inputs)
+    peak = peak_bytes(jaxpr.jaxpr) + sum(map(byte_size, inputs[shared:]))
+    return TracedStep(jaxpr, inputs, shared, output, peak)
+
+
+@lru_cache(maxsize=256)
+def compile_step(traced: TracedStep, size: int, device: Any) -> Callable[..., list[jax.Array]]:
+    """The step over ``size`` replicates. Calling it waits for the answer."""
+    sharding = jax.sharding.SingleDeviceSharding(device)
+    in_axes = [None if i < traced.shared else 0 for i in range(len(traced.inputs))]
+    inputs = [
+        jax.ShapeDtypeStruct(
+            leaf.shape if axis is None else (size, *leaf.shape),
+            leaf.dtype,
+            weak_type=leaf.weak_type,
+            sharding=sharding,
+        )
+        for leaf, axis in zip(traced.inputs, in_axes, strict=True)
+    ]
+
+    def simulate(*leaves: Any) -> Any:
+        return jax.vmap(jaxpr_as_fun(traced.jaxpr), tuple(in_axes))(*leaves)
+
+    batched = jax.jit(simulate, out_shardings=sharding).trace(*inputs)
+    executable = batched.lower().compile()
+    blocks_pool = device.platform == "cpu" and any(
+        eqn.primitive.name in _POOL_BLOCKING and len(getattr(eqn.invars[0].aval, "shape", ())) > 2
+        for eqn in equations(batched.jaxpr.jaxpr)
+    )
+
+    def call(*leaves: Any) -> list[jax.Array]:
+        with _pool_lock if blocks_pool else nullcontext():
+            return jax.block_until_ready(executable(*leaves))
+
+    return call
+
+
+def _strongly_typed(leaf: Any) -> jax.Array:
+    # A checkpoint cannot keep weak types, and a resumed run must promote as a fresh one does.
+    array = jnp.asarray(leaf)
+    return jax.lax.convert_element_type(array, array.dtype) if array.weak_type else array
+
+
+def _is_tracing_error(error: Exception) -> bool:
+    own = isinstance(error, jax.errors.JAXTypeError | jax.errors.JAXIndexError)
+    return own or any(word in str(error) for word in ("Tracer", "Traced<", "concrete value"))
+
+
+def _untraceable(experiment: Experiment, step: Step, error: Exception) -> ContractError:
+    libraries = Path(jax.__file__).parents[1]
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not Path(frame.filename).is_relative_to(libraries)]
+    frame = (own or frames)[-1]
+    return ContractError(
+        f"{type(experiment).__name__}.{step.method} cannot be traced by JAX at "
+        f"{Path(frame.filename).name}:{frame.lineno}, `{frame.line}`. Use jax.numpy and jnp.where "
+        "in place of NumPy and `if`; declare a float that sets a shape with "
+        "param(..., static=True); or set traceable = False to run it as plain Python"
+    )

@@ -1,0 +1,161 @@
+"""Bias and variance of polynomial regression (Ortega's thesis, appendix A)."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from simcap import theory
+from simcap.engine.experiment import Experiment, Measurements
+from simcap.engine.parameters import param
+from simcap.kernels.elementary import sin_pi
+from simcap.kernels.polynomials import PolynomialFits, polynomial_path
+from simcap.kernels.sampling import standard_normal
+from simcap.results.layout import LOG_WEIGHT, Axis, Metric, Panel, Theory
+
+
+class BiasVariance(Experiment):
+    """Test error of polynomial fits to a noisy sine by degree, split into bias, variance and noise.
+
+    Each replicate draws x from U(0, 1) with labels sin(2πx) plus noise, and fits every degree by
+    least squares.
+    """
+
+    default_replicates: ClassVar[int] = 1000
+
+    n_train: int = param(40, "Training points.", at_least=1)
+    n_test: int = param(1000, "Fresh test points per replicate.", at_least=1)
+    max_degree: int = param(10, "The highest degree.", at_least=0)
+    noise_std: float = param(0.1, "Standard deviation of the label noise.", at_least=0)
+    test: Literal["points", "exact"] = param(
+        "points", "points draws the test set; exact is the population risk."
+    )
+    sampling: Literal["plain", "importance"] = param(
+        "plain",
+        "importance draws more of the rare training sets that leave an end of the interval "
+        "empty, and weights them back, to estimate the true expected risk.",
+    )
+
+    def axes(self) -> dict[str, Axis]:
+        degrees = range(self.max_degree + 1)
+        return {
+            "degree": Axis(degrees, "polynomial degree", marks={"n points": self.n_train - 1}),
+            "term": Axis(degrees, "Legendre term"),
+        }
+
+    def metrics(self) -> dict[str, Metric]:
+        by_degree = ("degree",)
+        weight = {LOG_WEIGHT: Metric()} if self.sampling == "importance" else {}
+        return {
+            "test_mse": Metric(by_degree, "test MSE", "log"),
+            "train_mse": Metric(by_degree, "training MSE", "log"),
+            "risk": Metric(by_degree, "population risk", "log"),
+            "squared_bias": Metric(by_degree, "squared bias", "log", role="statistic"),
+            "variance": Metric(by_degree, "variance", "log", role="statistic"),
+            "noise": Metric(by_degree, "noise", "log", role="statistic"),
+            "coefficients": Metric(("degree", "term"), role="raw"),
+            **weight,
+        }
+
+    def replicate(self, key: Array) -> Measurements:
+        n = self.n_train
+        count = n + (self.n_test if self.test == "points" else 0)
+        x_key, noise_key = jax.random.split(key)
+        # One spare draw picks the importance sampler's interval.
+        choice, x = jnp.split(jax.random.uniform(x_key, (1 + count,), jnp.float64), [1])
+        weight = {}
+        if self.sampling == "importance":
+            train_x, weight[LOG_WEIGHT] = _from_gapped_intervals(choice[0], x[:n])
+            x = x.at[:n].set(train_x)
+        y = _sine(x) + self.noise_std * standard_normal(noise_key, (count,))
+        x, y = x.astype(self.dtype), y.astype(self.dtype)
+
+        # No cutoff: dropping small singular values would hide the variance being measured.
+        fits = polynomial_path(x[:n], y[:n], self.max_degree, domain=(0, 1), rcond=0)
+        target, norms, beyond = (part.astype(self.dtype) for part in self._target())
+        risk = (fits.coefficients - target[None, :]) ** 2 @ norms + beyond + self.noise_std**2
+        return {
+            "test_mse": _mse(fits, x[n:], y[n:]) if self.test == "points" else risk,
+            "train_mse": _mse(fits, x[:n], y[:n]),
+            "risk": risk,
+            "coefficients": fits.coefficients,
+            **weight,
+        }
+
+    def _target(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sine's coefficient and E[Pₖ²] for each fitted term, and its energy in the rest."""
+        terms = self.max_degree + 1
+        coefficients = np.pad(theory.sine_legendre_coefficients(), (0, terms))
+        norms = 1 / (2 * np.arange(len(coefficients)) + 1)
+        return coefficients[:terms], norms[:terms], coefficients[terms:] ** 2 @ norms[terms:]
+
+    def statistics(
+        self, draws: Mapping[str, np.ndarray], weights: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Each replicate's risk in three parts, whose means are squared bias, variance and noise."""
+        target, norms, beyond = self._target()
+        variance = np.full(draws["risk"].shape, np.nan)
+        for degree in range(self.max_degree + 1):
+            usable = np.isfinite(draws["risk"][:, degree]) & np.isfinite(weights)
+            if not usable.any():
+                continue
+            fits, share = draws["coefficients"][usable, degree], weights[usable]
+            share = share / share.sum()
+            mean_fit = share @ fits
+            spread = (fits - mean_fit) ** 2 @ norms
+            # The mean fit carries some variance of its own, which would pass for bias. Move it
+            # back, as Bessel's correction does, but no further than to a bias of zero.
+            misplaced = share**2 @ spread / max(1 - share @ share, np.finfo(float).eps)
+            misplaced = min(misplaced, (mean_fit - target) ** 2 @ norms)
+            variance[usable, degree] = spread + misplaced
+        noise = np.broadcast_to(self.noise_std**2, variance.shape)
+        return {
+            "squared_bias": draws["risk"] - variance - noise,
+            "variance": variance,
+            "noise": noise,
+        }
+
+    def theory(self) -> dict[str, Theory]:
+        degrees = np.arange(self.max_degree + 1)
+        risk = Theory(theory.sine_polynomial_risk(degrees, self.n_train, self.noise_std))
+        # The training error never exceeds the labels' mean square, so its tail is light.
+        return {"test_mse": risk, "risk": risk, "train_mse": Theory(np.nan, tail_index=np.inf)}
+
+    def panels(self) -> list[Panel]:
+        return [
+            Panel(("test_mse", "train_mse"), "mean squared error"),
+            Panel(("squared_bias", "variance", "noise"), "parts of the risk"),
+        ]
+
+
+def _sine(x: Array) -> Array:
+    """sin(2πx) on [0, 1], folded into the range of `sin_pi`."""
+    t = 1 - 2 * x
+    return sin_pi(jnp.where(jnp.abs(t) > 0.5, jnp.sign(t) - t, t))
+
+
+def _mse(fits: PolynomialFits, x: Array, y: Array) -> Array:
+    return jnp.mean((fits(x) - y[None, :]) ** 2, axis=1)
+
+
+def _from_gapped_intervals(choice: Array, unit: Array) -> tuple[Array, Array]:
+    """Move uniform draws into one interval of a mixture, and give their log importance weight.
+
+    A quarter of the mixture is (0, 1) itself, so no weight exceeds 4. The other intervals leave
+    gaps that n uniform points would leave with probability e⁻² down to e⁻²⁴.
+    """
+    gaps = -np.expm1(-np.linspace(2, 24, 12) / len(unit))
+    none = np.zeros_like(gaps)
+    low = np.concatenate([[0], gaps, none, gaps / 2])
+    high = 1 - np.concatenate([[0], none, gaps, gaps / 2])
+    shares = np.concatenate([[0.25], np.repeat([0.35, 0.35, 0.05], len(gaps)) / len(gaps)])
+
+    picked = jnp.sum(choice >= np.cumsum(shares)[:-1])
+    start, stop = jnp.asarray(low)[picked], jnp.asarray(high)[picked]
+    x = jnp.clip(start + (stop - start) * unit, start, stop)
+    covers = (low <= x.min()) & (x.max() <= high)
+    densities = shares / (high - low) ** len(unit)
+    return x, -jnp.log(jnp.sum(jnp.where(covers, densities, 0)))

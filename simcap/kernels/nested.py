@@ -1,0 +1,182 @@
+"""The minimum-norm fits on the first 1, 2, ..., p columns, from shared factorisations.
+
+Two QR factorisations give every fit, along with a bound on each fit's condition number. Fits
+that the bound does not clear are solved again, one at a time, by the SVD.
+
+Inside this module a path has shape (fits, coefficients, targets).
+"""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.custom_batching import custom_vmap
+from jax.scipy.linalg import solve_triangular
+from jax.typing import ArrayLike
+
+from simcap.kernels.arrays import as_floats, map_systems, matmul
+from simcap.kernels.least_squares import check_rcond, default_rcond, leading_fit
+
+
+def min_norm_path(
+    X: ArrayLike, y: ArrayLike, *, rcond: float | Array | None = None, tolerance: float = 0.0
+) -> Array:
+    """`min_norm` on the first k columns of ``X``, for every k at once and for any matrix.
+
+    Each fit is as accurate as its own k columns allow, whatever an earlier block was like.
+
+    Args:
+        X: ``(..., n, p)``, of any shape and rank.
+        y: ``(..., n)``, or ``(..., n, targets)``.
+        rcond: the rank cutoff of each fit, as in `min_norm`.
+        tolerance: a further relative error that you accept for speed. At 10,000 ε or more, a
+            route that inherits the conditioning of the first n columns is taken wherever its
+            estimated error is within the tolerance.
+
+    Returns:
+        ``(..., p, p)``, or ``(..., p, p, targets)``. Row k − 1 is the fit on k columns,
+        zero-padded.
+
+    >>> min_norm_path(jnp.array([[1.0, 1.0]]), jnp.array([2.0])).round(3).tolist()
+    [[2.0, 0.0], [1.0, 1.0]]
+    """
+    X, y = as_floats(X, y)
+    check_rcond(rcond)
+
+    def solve(X: Array, Y: Array) -> Array:
+        n, p = X.shape
+        cutoff = default_rcond(n, jnp.arange(1, p + 1), X.dtype) if rcond is None else rcond
+        return _path(X, Y, jnp.full(p, cutoff, X.dtype), tolerance)
+
+    return map_systems(solve, X, y)
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(3,))
+def _path(X: Array, Y: Array, rconds: Array, tolerance: float) -> Array:
+    n, p = X.shape
+    eps = float(jnp.finfo(X.dtype).eps)
+    columns = jnp.arange(1, p + 1)
+    quick = tolerance >= 1e4 * eps
+    path, inverse = (_quick_route if quick else _stable_route)(X, Y)
+
+    # ‖X_k‖_F ‖R⁻¹‖_F bounds the condition number of the first k columns. Past n it still does,
+    # because a further column cannot lower the n-th singular value.
+    energy = jnp.cumsum(jnp.sum(X**2, axis=0))
+    inverse_energy = jnp.cumsum(jnp.pad(jnp.sum(inverse**2, axis=0), (0, max(p - n, 0))))
+    condition = jnp.sqrt(energy * inverse_energy)
+    if quick:
+        accurate = eps * condition < tolerance * min(n, p) ** 0.5
+    else:
+        # The wide fits are stable relative to all of X, so later columns must not dwarf theirs.
+        comparable = energy[-1] / p < 100 * energy / columns.astype(X.dtype)
+        accurate = (columns <= n) | (comparable & (eps * condition < 1e-3))
+    safe = accurate & (condition * rconds < 0.5) & jnp.isfinite(path.sum(axis=(1, 2)))
+    return _repair(X[None], Y[None], rconds[None], path[None], ~safe[None])[0]
+
+
+@_path.defjvp
+def _path_jvp(
+    tolerance: float, primals: tuple[Array, ...], tangents: tuple[Array, ...]
+) -> tuple[Array, Array]:
+    X, Y, rconds = primals
+
+    def fit_by_fit(X: Array, Y: Array) -> Array:
+        columns = jnp.arange(1, X.shape[1] + 1)
+        return lax.map(lambda fit: leading_fit(X, Y, *fit), (columns, rconds))
+
+    return jax.jvp(fit_by_fit, (X, Y), tangents[:2])
+
+
+def _stable_route(X: Array, Y: Array) -> tuple[Array, Array]:
+    """The path, and R⁻¹ of the first min(n, p) columns."""
+    n, p = X.shape
+    m = min(n, p)
+    R, projected = _triangularise(X[:, :m], Y)
+    tall = _nested_solve(R, projected, jnp.arange(1, m + 1))
+    inverse = solve_triangular(R, jnp.eye(m, dtype=X.dtype))
+    if p <= n:
+        return tall, inverse
+
+    # Dropping a column is the constraint that its weight be zero. With those constraints
+    # stacked under X, last column first, each wide fit solves a leading block of rows, M w = b,
+    # as w = Mᵀ R⁻¹ R⁻ᵀ b. For minimum-norm problems these seminormal equations are forward stable.
+    scale = jnp.abs(X).max()
+    constraints = jnp.concatenate([X / scale, jnp.eye(p, dtype=X.dtype)[:n:-1]])
+    R, _ = _triangularise(constraints.T, jnp.zeros((p, 0), X.dtype))
+    rotated = solve_triangular(R, jnp.pad(Y / scale, ((0, p - n - 1), (0, 0))), trans="T")
+    duals = _nested_solve(R, rotated, jnp.arange(p - 1, n - 1, -1))[:, :n]
+    wide = jnp.einsum("np,knt->kpt", X / scale, duals, precision="highest")
+    wide = jnp.where(jnp.tri(p - n, p, n, dtype=bool)[..., None], wide, 0)
+    return _join(tall, wide), inverse
+
+
+def _quick_route(X: Array, Y: Array) -> tuple[Array, Array]:
+    """As `_stable_route`, with an error that grows with the first n columns' conditioning."""
+    n, p = X.shape
+    m = min(n, p)
+    R, projected = _triangularise(X[:, :m], jnp.concatenate([X[:, m:], Y], axis=1))
+    inverse = solve_triangular(R, jnp.eye(m, dtype=X.dtype))
+    prefixes = _prefixes(projected[:, p - m :], jnp.arange(1, m + 1))
+    tall = jnp.einsum("ij,jkt->kit", inverse, prefixes, precision="highest")
+    if p <= n:
+        return tall, inverse
+
+    # With X = [A B], C = A⁻¹B and a = A⁻¹Y, the interpolators are (a − Cz, z). The shortest is
+    # a least-squares fit of (a, 0) on the columns of (C, I), nested like the tall ones.
+    extra = p - n
+    C_and_a = matmul(inverse, projected)
+    stacked = jnp.concatenate([C_and_a, jnp.eye(extra, C_and_a.shape[1], dtype=X.dtype)])
+    R, projected = _triangularise(stacked[:, :extra], stacked[:, extra:])
+    z = _nested_solve(R, projected, jnp.arange(1, extra + 1))
+    Cz = jnp.einsum("ij,kjt->kit", C_and_a[:, :extra], z, precision="highest")
+    return _join(tall, jnp.concatenate([C_and_a[None, :, extra:] - Cz, z], axis=1)), inverse
+
+
+def _triangularise(A: Array, B: Array) -> tuple[Array, Array]:
+    """R and QᵀB for a tall A = QR. Only the upper triangle of R means anything."""
+    m = A.shape[1]
+    packed = jnp.linalg.qr(jnp.concatenate([A, B], axis=1), mode="raw")[0].T[:m]
+    return packed[:, :m], packed[:, m:]
+
+
+def _prefixes(B: Array, lengths: Array) -> Array:
+    """Copies of B, (rows, copies, targets), each zeroed past its length."""
+    kept = jnp.arange(B.shape[0])[:, None] < lengths[None, :]
+    return jnp.where(kept[..., None], B[:, None], 0)
+
+
+def _nested_solve(R: Array, B: Array, lengths: Array) -> Array:
+    """For each length k, the solution of R[:k, :k] w = B[:k], zero-padded."""
+    prefixes = _prefixes(B, lengths)
+    solved = solve_triangular(R, prefixes.reshape(len(R), -1))
+    return solved.reshape(prefixes.shape).swapaxes(0, 1)
+
+
+def _join(tall: Array, wide: Array) -> Array:
+    return jnp.concatenate([jnp.pad(tall, ((0, 0), (0, len(wide)), (0, 0))), wide])
+
+
+@custom_vmap
+def _repair(X: Array, Y: Array, rconds: Array, paths: Array, unsafe: Array) -> Array:
+    """Solve the unsafe fits of a stack of problems again, by the SVD."""
+
+    def repair_one(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        paths, unsafe = carry
+        i = jnp.argmax(unsafe.any(axis=1))
+        k = jnp.argmax(unsafe[i])
+        fit = leading_fit(X[i], Y[i], k + 1, rconds[i, k])
+        return paths.at[i, k].set(fit), unsafe.at[i, k].set(False)
+
+    return lax.while_loop(lambda carry: carry[1].any(), repair_one, (paths, unsafe))[0]
+
+
+@_repair.def_vmap
+def _repair_batch(size: int, batched: list[bool], *arrays: Array) -> tuple[Array, bool]:
+    # One longer stack, so that an unsafe fit costs one SVD and not one per member of the batch.
+    stacks = [
+        array if is_batched else jnp.broadcast_to(array, (size, *array.shape))
+        for array, is_batched in zip(arrays, batched, strict=True)
+    ]
+    repaired = _repair(*(lax.collapse(stack, 0, 2) for stack in stacks))
+    return repaired.reshape(stacks[3].shape), True

@@ -1,0 +1,120 @@
+"""Polynomial features, and the least-squares polynomials of every degree."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from simcap.kernels.arrays import as_floats, matmul
+from simcap.kernels.nested import min_norm_path
+
+Basis = Literal["legendre", "chebyshev", "monomial"]
+
+# Up to this degree the recurrence is written out, which lets XLA fuse it into one pass.
+_UNROLLED_DEGREE = 16
+
+
+def polynomial_basis(x: ArrayLike, max_degree: int, *, basis: Basis = "legendre") -> Array:
+    """P₀(x), ..., P_max_degree(x) along a new last axis, scaled so that Pₖ(1) = 1.
+
+    The three-term recurrences are stable on [−1, 1] at any degree.
+
+    >>> polynomial_basis(jnp.array(0.5), 2).tolist()
+    [1.0, 0.5, -0.125]
+    """
+    (x,) = as_floats(x)
+    return jnp.moveaxis(_basis_rows(x, max_degree, basis), 0, -1)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class PolynomialFits:
+    """Polynomials of degree 0, 1, ... Call it to evaluate them all.
+
+    Attributes:
+        coefficients: ``(..., degrees, degrees)``; row d is the fit of degree d, zero-padded.
+            ``np.asarray(fits)`` gives the same.
+        domain: ``(..., 2)``, the interval that is mapped to [−1, 1] before the basis is applied.
+    """
+
+    coefficients: Array
+    domain: Array
+    basis: Basis = field(metadata={"static": True})
+
+    def __call__(self, x: ArrayLike) -> Array:
+        """The predictions ``(..., degrees, m)`` at the points ``(..., m)``."""
+        coefficients, x = as_floats(self.coefficients, x)
+        rows = _basis_rows(_to_unit(x, self.domain), coefficients.shape[-1] - 1, self.basis)
+        operands = (coefficients, jnp.moveaxis(rows, 0, -2))
+        rank = max(operand.ndim for operand in operands)
+        return matmul(*(jnp.array(operand, ndmin=rank) for operand in operands))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.coefficients, dtype=dtype, copy=copy)
+
+
+def polynomial_path(
+    x: ArrayLike,
+    y: ArrayLike,
+    max_degree: int,
+    *,
+    domain: tuple[float, float] | None = None,
+    basis: Basis = "legendre",
+    rcond: float | Array | None = None,
+) -> PolynomialFits:
+    """The least-squares polynomials of degree 0 to ``max_degree``, from one factorisation.
+
+    From degree n on, the fit is the interpolant with the shortest coefficient vector, so the
+    basis and the domain become part of the estimator.
+
+    Args:
+        x, y: ``(..., n)``.
+        domain: the interval on which the basis lives; by default the range of ``x``.
+        rcond: the rank cutoff, as in `min_norm`.
+
+    >>> x = jnp.array([2000.0, 2001.0, 2002.0, 2003.0])
+    >>> polynomial_path(x, (x - 2000) ** 2, 2)(jnp.array([2004.0]))[2].round(2).tolist()
+    [16.0]
+    """
+    x, y = as_floats(x, y)
+    if x.ndim == 0 or x.shape[-1:] != y.shape[-1:]:
+        raise ValueError(f"x has shape {x.shape} and y has shape {y.shape}; pass both as (..., n)")
+    x, y = (jnp.broadcast_to(a, jnp.broadcast_shapes(x.shape, y.shape)) for a in (x, y))
+    if domain is None:
+        ends = jnp.stack([x.min(axis=-1), x.max(axis=-1)], axis=-1)
+    else:
+        ends = jnp.broadcast_to(jnp.asarray(domain, x.dtype), (*x.shape[:-1], 2))
+    design = polynomial_basis(_to_unit(x, ends), max_degree, basis=basis)
+    return PolynomialFits(min_norm_path(design, y, rcond=rcond), ends, basis)
+
+
+def _to_unit(x: Array, domain: Array) -> Array:
+    low, high = domain[..., :1], domain[..., 1:]
+    return (2 * x - (low + high)) / jnp.where(high == low, 1, high - low)
+
+
+def _basis_rows(x: Array, max_degree: int, basis: Basis) -> Array:
+    """The basis along a new first axis, by Pₖ₊₁ = (1 + bₖ) x Pₖ − bₖ Pₖ₋₁."""
+    if basis not in get_args(Basis):
+        raise ValueError(f"basis={basis!r} is unknown; choose from {', '.join(get_args(Basis))}")
+    if max_degree < 0:
+        raise ValueError(f"max_degree={max_degree} must be at least 0")
+
+    def step(pair: tuple[Array, Array], k: Any) -> tuple[tuple[Array, Array], Array]:
+        previous, current = pair
+        b = {"legendre": k / (k + 1), "chebyshev": k > 0, "monomial": 0}[basis]
+        product = x * current
+        return (current, product + jnp.asarray(b, x.dtype) * (product - previous)), current
+
+    pair = (jnp.zeros_like(x), jnp.ones_like(x))
+    if max_degree > _UNROLLED_DEGREE:
+        return lax.scan(step, pair, jnp.arange(max_degree + 1, dtype=x.dtype))[1]
+    rows = []
+    for k in range(max_degree + 1):
+        pair, row = step(pair, k)
+        rows.append(row)
+    return jnp.stack(rows)

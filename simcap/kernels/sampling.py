@@ -1,0 +1,76 @@
+"""Float64 Gaussian and Wishart draws that are quick to compile and to run."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from simcap.kernels.arrays import x64_enabled
+from simcap.kernels.elementary import log_positive, sin_pi
+
+
+def standard_normal(key: Array, shape: tuple[int, ...]) -> Array:
+    """Independent N(0, 1) draws in float64, by Box and Muller's transform.
+
+    A pair costs 64 random bits, half of what ``jax.random.normal`` spends. The radius gets 31
+    of them, so no draw exceeds 6.66 in size: a true normal does so 3 times in 10¹¹.
+    """
+    size = math.prod(shape)
+    first, second = _normal_pair(_bits(key, ((size + 1) // 2,)))
+    return jnp.concatenate([first, second])[:size].reshape(shape)
+
+
+def wishart_factor(key: Array, samples: int, dimension: int) -> Array:
+    """A matrix F for which FᵀF has the law of ZᵀZ, where Z is samples × dimension and N(0, 1).
+
+    With more samples than dimensions F is Bartlett's triangular factor, which takes about
+    dimension²/2 draws however many samples it stands for. Otherwise F is Z itself.
+    """
+    if samples <= dimension:
+        return standard_normal(key, (samples, dimension))
+    diagonal_key, triangle_key = jax.random.split(key)
+    diagonal = jnp.sqrt(_chi_squared(diagonal_key, float(samples) - jnp.arange(float(dimension))))
+    # What row i leaves unused left of the diagonal fills row −i, so half a square is enough.
+    half = standard_normal(triangle_key, ((dimension + 1) // 2, dimension))
+    square = jnp.concatenate([half, jnp.flip(half[: dimension // 2])])
+    return jnp.where(jnp.eye(dimension, dtype=bool), diagonal[:, None], jnp.triu(square))
+
+
+def _bits(key: Array, shape: tuple[int, ...]) -> Array:
+    if not x64_enabled():
+        raise ValueError('this draw is float64: call jax.config.update("jax_enable_x64", True)')
+    return jax.random.bits(key, shape, jnp.uint64)
+
+
+def _open_uniform(bits: Array) -> Array:
+    """A draw from (0, 1), out of the top 31 bits."""
+    return ((bits >> 33).astype(jnp.int32).astype(jnp.float64) + 0.5) * 2.0**-31
+
+
+@jax.jit
+def _normal_pair(bits: Array) -> tuple[Array, Array]:
+    radius = jnp.sqrt(-2 * log_positive(_open_uniform(bits)))
+    radius = jnp.where(((bits >> 32) & 1).astype(bool), radius, -radius)
+    half_turn = (bits.astype(jnp.int32).astype(jnp.float64) + 0.5) * 2.0**-32
+    return radius * sin_pi(half_turn), radius * sin_pi(0.5 - jnp.abs(half_turn))
+
+
+def _chi_squared(key: Array, freedom: Array) -> Array:
+    """Marsaglia and Tsang's rejection sampler, for two or more degrees of freedom.
+
+    ``jax.random.chisquare`` takes longer to compile than all the rest of an experiment.
+    """
+    d = freedom / 2 - 1 / 3
+
+    def propose(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        attempt, draws = carry
+        bits = _bits(jax.random.fold_in(key, attempt), (2, d.size))
+        x, _ = _normal_pair(bits[0])
+        v = (1 + x / jnp.sqrt(9 * d)) ** 3
+        threshold = x**2 / 2 + d * (1 - v + jnp.log(jnp.abs(v)))
+        accepted = (v > 0) & (jnp.log(_open_uniform(bits[1])) < threshold)
+        return attempt + 1, jnp.where(accepted & (draws == 0), 2 * d * v, draws)
+
+    start = (jnp.uint32(0), jnp.zeros_like(d))
+    return lax.while_loop(lambda carry: (carry[1] == 0).any(), propose, start)[1]

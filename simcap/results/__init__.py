@@ -1,0 +1,1 @@
+"""Results: their layout, statistics and files. Nothing here imports JAX."""

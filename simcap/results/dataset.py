@@ -1,0 +1,76 @@
+"""A whole sweep as one xarray Dataset."""
+
+import os
+from typing import Any
+
+import xarray
+
+from simcap.results.sweep import Job, Sweep, load_sweep
+
+
+def collect(folder: str | os.PathLike[str]) -> xarray.Dataset:
+    """Read a sweep, with the swept keys as dimensions before those of `Result.to_xarray`.
+
+    Where a job is missing, or an axis or the replicate count is shorter, values are NaN;
+    ``replicates`` counts what each job has. If the sweep spans several experiments, each
+    variable's name starts with its experiment's.
+    """
+    sweep = load_sweep(folder)
+    names = dict.fromkeys(job.experiment for job in sweep.plan.jobs if job.folder in sweep.results)
+    datasets = {name: _collect_experiment(sweep, name) for name in names}
+    if len({job.experiment for job in sweep.plan.jobs}) == 1:
+        return datasets.popitem()[1]
+    renamed = [
+        dataset.rename({variable: f"{name}_{variable}" for variable in dataset.data_vars})
+        for name, dataset in datasets.items()
+    ]
+    return xarray.merge(renamed, join="outer", compat="equals", combine_attrs="drop_conflicts")
+
+
+def _collect_experiment(sweep: Sweep, experiment: str) -> xarray.Dataset:
+    jobs = [job for job in sweep.plan.jobs if job.experiment == experiment]
+    datasets = {
+        job.folder: result.to_xarray().assign(replicates=result.replicates)
+        for job in jobs
+        if (result := sweep.results.get(job.folder))
+    }
+    sample = next(iter(datasets.values()))
+    fill = {"replicates": 0} | {
+        name: False if name.endswith("_mean_reliable") else 0
+        for dataset in datasets.values()
+        for name in map(str, dataset.data_vars)
+        if name.endswith(("_mean_reliable", "_n_failed"))
+    }
+
+    def stack(jobs: list[Job], keys: list[str]) -> xarray.Dataset:
+        if not keys:
+            return datasets[jobs[0].folder]
+        key, groups = keys[0], dict[Any, list[Job]]()
+        for job in jobs:
+            groups.setdefault(labels[key][job.folder], []).append(job)
+        stacked = xarray.concat(
+            [stack(group, keys[1:]) for group in groups.values()],
+            xarray.DataArray(list(groups), dims=names[key]),
+            data_vars="all",
+            coords="different",
+            compat="equals",
+            join="outer",
+            fill_value=fill,
+            combine_attrs="drop_conflicts",
+        )
+        return stacked.reindex({names[key]: sorted(set(labels[key].values()))}, fill_value=fill)
+
+    keys = sweep.dimensions(experiment)
+    names = {key: f"{key}_setting" if key in sample.variables else key for key in keys}
+    labels = {key: _labels(jobs, key) for key in keys}
+    dataset = stack([job for job in jobs if job.folder in datasets], keys)
+    dataset.attrs = {key: value for key, value in dataset.attrs.items() if key not in keys}
+    return dataset
+
+
+def _labels(jobs: list[Job], key: str) -> dict[str, Any]:
+    """Each job's place along the key's dimension: its number if all are numbers, else text."""
+    values = {job.folder: job.settings.get(key) for job in jobs}
+    if all(isinstance(value, int | float) for value in values.values()):
+        return values
+    return {folder: str(value) for folder, value in values.items()}

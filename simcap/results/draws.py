@@ -1,0 +1,110 @@
+"""The finished replicates of a run, in memory and in the files that hold them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from simcap.errors import StoreError
+from simcap.results.files import damaged, read_arrays, write_arrays
+from simcap.results.layout import Layout
+
+DRAWS = "draws.npz"
+CHECKPOINTS = "checkpoints"
+_PART = re.compile(r"draws-(\d+)-(\d+)\.npz")
+
+Arrays = dict[str, np.ndarray]
+
+
+class Draws:
+    """A row per replicate for each metric, filled in any order."""
+
+    def __init__(self, count: int) -> None:
+        self.arrays: Arrays = {}
+        self.done = np.zeros(count, bool)
+        self.saved = np.zeros(count, bool)
+
+    def put(self, start: int, rows: Mapping[str, np.ndarray], *, saved: bool = False) -> None:
+        length = len(next(iter(rows.values())))
+        for name, values in rows.items():
+            held = self.arrays.get(name)
+            if held is None:
+                held = np.zeros((len(self.done), *values.shape[1:]), values.dtype)
+            # Code that is not traced may return an int for one replicate and a float for the next.
+            self.arrays[name] = held.astype(np.result_type(held, values), copy=False)
+            self.arrays[name][start : start + length] = values
+        self.saved[start : start + length] = saved
+        self.done[start : start + length] = True
+
+    def rows(self, start: int, stop: int) -> Arrays:
+        return {name: values[start:stop] for name, values in self.arrays.items()}
+
+    def grown(self, count: int) -> "Draws":
+        """These stored draws, with room for at least ``count`` replicates."""
+        if count <= len(self.done):
+            return self
+        grown = Draws(count)
+        for start, stop in spans(self.done):
+            grown.put(start, self.rows(start, stop), saved=True)
+        return grown
+
+    def leading(self) -> int:
+        """How many replicates are finished before the first gap."""
+        return len(self.done) if self.done.all() else int(np.argmin(self.done))
+
+
+def spans(mask: np.ndarray) -> Iterator[tuple[int, int]]:
+    """The (start, stop) of each unbroken stretch of True."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return zip(edges[::2], edges[1::2], strict=True)
+
+
+def append_checkpoint(folder: Path, draws: Draws) -> None:
+    """Write the replicates that are finished and in no file yet."""
+    for start, stop in spans(draws.done & ~draws.saved):
+        write_arrays(folder / CHECKPOINTS / f"draws-{start}-{stop}.npz", draws.rows(start, stop))
+        draws.saved[start:stop] = True
+
+
+def checkpoint_files(folder: Path) -> dict[Path, tuple[int, int]]:
+    matches = {path: _PART.fullmatch(path.name) for path in (folder / CHECKPOINTS).glob("*.npz")}
+    return {path: (int(match[1]), int(match[2])) for path, match in matches.items() if match}
+
+
+def read_draws(folder: Path, layout: Layout, at_least: int = 0) -> Draws:
+    """All stored replicates, with room for ``at_least`` rows."""
+    parts = checkpoint_files(folder)
+    whole = _read_rows(folder / DRAWS, layout) if (folder / DRAWS).exists() else {}
+    assembled = len(next(iter(whole.values()), ()))
+    draws = Draws(max(at_least, assembled, *(stop for _, stop in parts.values())))
+    if assembled == len(draws.done):
+        draws.arrays = whole
+        draws.done[:] = draws.saved[:] = True
+        return draws
+    if whole:
+        draws.put(0, whole, saved=True)
+    for path, (start, stop) in parts.items():
+        if stop > assembled:
+            try:
+                draws.put(start, _read_rows(path, layout, stop - start), saved=True)
+            except StoreError as error:
+                raise StoreError(
+                    f"{path} is damaged; delete it, and the same command computes replicates "
+                    f"{start} to {stop - 1} again"
+                ) from error
+    return draws
+
+
+def _read_rows(path: Path, layout: Layout, count: int | None = None) -> Arrays:
+    arrays = read_arrays(path)
+    rows = {}
+    for name in layout.names("measured", "raw"):
+        if name not in arrays or arrays[name].ndim == 0:
+            raise damaged(path, f"it lacks the metric {name}")
+        rows[name] = arrays[name]
+        count = len(rows[name]) if count is None else count
+        expected = (count, *layout.shape(name))
+        if rows[name].shape != expected:
+            raise damaged(path, f"{name} has shape {rows[name].shape}, not {expected}")
+    return rows

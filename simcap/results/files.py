@@ -1,0 +1,130 @@
+"""Files that are either whole or absent, and errors that name them."""
+
+import os
+import uuid
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from simcap.errors import StoreError
+
+FORMAT_VERSION = 1
+LOCK = ".simcap.lock"
+_PARTIAL = ".simcap-partial"
+
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of ``path`` only once it is wholly on disk."""
+    partial = path.with_name(f".{uuid.uuid4().hex}{_PARTIAL}")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+        _sync_folder(path.parent)
+    except OSError as error:
+        raise StoreError(
+            f"cannot write {path}: {error.strerror or error}. What was saved before is intact; "
+            "free some space or mend the permissions, then run the same command again"
+        ) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear away what `replacing` was writing when its process was killed."""
+    for path in folder.glob(f".*{_PARTIAL}"):
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    """Make the folder and hold it for this process. The system frees it if the process dies."""
+    import filelock
+
+    lock = filelock.FileLock(folder / LOCK, timeout=-1 if wait else 0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise StoreError(
+            f"{folder} is in use by another simcap process; let it finish, or choose another out="
+        ) from None
+    except OSError as error:
+        raise StoreError(
+            f"out={folder} cannot be written ({error.strerror}); choose a folder you can write to"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    # Not np.savez, whose own arguments would swallow an array named "file".
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            return {name: archive[name] for name in archive.files}
+    except MemoryError:
+        raise
+    except Exception as error:  # what a damaged zip raises depends on which byte is wrong
+        raise damaged(path, error) from error
+
+
+def write_record(path: Path, record: msgspec.Struct) -> None:
+    content = {"format_version": FORMAT_VERSION, **msgspec.to_builtins(record)}
+    with replacing(path) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+
+
+def read_record(path: Path, kind: type[Record]) -> Record:
+    try:
+        content = path.read_bytes()
+        version = msgspec.json.decode(content, type=_Versioned).format_version
+        if version > FORMAT_VERSION:
+            raise StoreError(
+                f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this "
+                "simcap reads; upgrade simcap"
+            )
+        return msgspec.json.decode(content, type=kind)
+    except (OSError, UnicodeError, msgspec.DecodeError) as error:
+        raise damaged(path, error) from error
+
+
+def damaged(path: Path, cause: object) -> StoreError:
+    reason = getattr(cause, "strerror", None) or cause
+    return StoreError(
+        f"{path} is damaged, missing or not simcap's ({reason}); restore it from a copy, or run "
+        "again with another out="
+    )
+
+
+def _sync_folder(folder: Path) -> None:
+    # Makes the rename survive a power cut. Windows and some network file systems cannot.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,71 @@
+"""``manifest.json``: what a run is, how it was computed, and how far it has come."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from simcap.results.layout import Panel, Role, Scale, TheoryKind
+
+Status = Literal["running", "interrupted", "failed", "complete"]
+
+
+class AxisRecord(msgspec.Struct, frozen=True):
+    label: str
+    scale: Scale
+    coordinates: tuple[str, ...]
+    marks: dict[str, float]
+
+
+class MetricRecord(msgspec.Struct, frozen=True):
+    axes: tuple[str, ...]
+    label: str
+    scale: Scale
+    role: Role
+    may_be_infinite: bool
+    theory_kind: TheoryKind | None
+
+
+class Timings(msgspec.Struct):
+    """Of the latest call that computed anything."""
+
+    replicates: int = 0
+    compile_seconds: float = 0.0
+    run_seconds: float = 0.0
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    # The identity: runs that differ in any of these never share a folder.
+    experiment: str
+    experiment_version: int
+    parameters: dict[str, Any]
+    seed: int
+    data_checksum: str | None
+
+    replicates: int
+    status: Status = "running"
+    error: str | None = None
+    chunk_size: int = 0
+    device: str = ""
+    timings: Timings = msgspec.field(default_factory=Timings)
+    versions: dict[str, str] = {}
+    source_checksums: list[str] = []
+    files: list[str] = []
+    own_figure: bool = False
+
+    axes: dict[str, AxisRecord] = {}
+    metrics: dict[str, MetricRecord] = {}
+    panels: tuple[Panel, ...] = ()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The parameters and the seed: the keys that a sweep can vary."""
+        return {**self.parameters, "seed": self.seed}
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {
+            "experiment": self.experiment,
+            "experiment version": self.experiment_version,
+            "data checksum": self.data_checksum,
+            **self.settings,
+        }

@@ -1,0 +1,147 @@
+"""A run's folder: reading it, and the order of writes that keeps it sound through a kill.
+
+The manifest is written first, which claims the folder, and again last, which marks the run
+complete. Every file is replaced atomically, and checkpoints go only once ``draws.npz`` holds them.
+"""
+
+import os
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from simcap.errors import SimcapWarning, StoreError
+from simcap.results.draws import CHECKPOINTS, DRAWS, Draws, checkpoint_files, read_draws
+from simcap.results.files import (
+    damaged,
+    read_arrays,
+    read_record,
+    remove_partial_files,
+    replacing,
+    write_arrays,
+    write_record,
+)
+from simcap.results.layout import Layout
+from simcap.results.layout_file import LAYOUT, read_layout, write_layout
+from simcap.results.manifest import Manifest
+from simcap.results.result import Result
+from simcap.results.statistics import Summary
+from simcap.results.table import write_summary
+
+MANIFEST = "manifest.json"
+SWEEP = "sweep.json"
+SUMMARY = "summary.csv"
+STATISTICS = "statistics.npz"
+STATES = f"{CHECKPOINTS}/states.npz"
+LOG = "run.log"
+FIGURES = ("figure.png", "figure.pdf")
+RUN_FILES = (MANIFEST, LAYOUT, DRAWS, STATISTICS, SUMMARY, CHECKPOINTS, *FIGURES)
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """Read a run's folder. An unfinished run gives the replicates it has so far, with a warning."""
+    folder = Path(folder).expanduser()
+    if (folder / SWEEP).exists():
+        raise StoreError(f"{folder} holds a sweep; use simcap.collect, or load one of its jobs")
+    manifest = read_manifest(folder)
+    if manifest is None:
+        raise StoreError(f"{folder} holds no {MANIFEST}; name the folder that a run printed")
+    complete = manifest.status == "complete"
+    if not (complete or (folder / DRAWS).exists() or checkpoint_files(folder)):
+        raise _nothing_yet(folder)
+    layout = read_layout(folder, manifest)
+    draws = stored_draws(folder, manifest, layout)
+    count = draws.leading()
+    if count == 0:
+        raise _nothing_yet(folder)
+    if not complete:
+        warnings.warn(
+            f"{folder} is unfinished, with {count} of {manifest.replicates} replicates; run its "
+            "command again to finish it",
+            SimcapWarning,
+            stacklevel=2,
+        )
+    across = _read_statistics(folder, layout) if complete else {}
+    return Result(manifest, layout, draws.rows(0, count), lambda _: across, folder)
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    path = folder / MANIFEST
+    return read_record(path, Manifest) if os.path.lexists(path) else None
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_record(folder / MANIFEST, manifest)
+
+
+def stored_draws(folder: Path, manifest: Manifest, layout: Layout, at_least: int = 0) -> Draws:
+    draws = read_draws(folder, layout, at_least)
+    if manifest.status == "complete" and draws.leading() != manifest.replicates:
+        found = f"it has {draws.leading()} of {manifest.replicates} replicates"
+        raise damaged(folder / DRAWS, found)
+    return draws
+
+
+def refuse_foreign_files(folder: Path, names: tuple[str, ...]) -> None:
+    """Other people's files may share a folder with ours, as long as none would be replaced."""
+    for name in names:
+        if os.path.lexists(folder / name):
+            raise StoreError(
+                f"out={folder} already holds {name}, which is not from this run; choose another "
+                "out=, or move that file"
+            )
+
+
+def begin(folder: Path, manifest: Manifest, layout: Layout) -> None:
+    remove_partial_files(folder)
+    remove_partial_files(folder / CHECKPOINTS)
+    write_manifest(folder, manifest)
+    write_layout(folder, layout)
+    try:
+        (folder / CHECKPOINTS).mkdir(exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"cannot write {folder / CHECKPOINTS}: {error.strerror}") from error
+
+
+def assemble(folder: Path, result: Result) -> None:
+    """Write ``draws.npz``, and clear away the checkpoints and figures that it outdates."""
+    write_arrays(folder / DRAWS, {**result.draws, **result.axes})
+    for path in (*checkpoint_files(folder), *(folder / name for name in (STATES, *FIGURES))):
+        path.unlink(missing_ok=True)
+    with suppress(OSError):  # it stays if someone put a file of their own in it
+        (folder / CHECKPOINTS).rmdir()
+
+
+def finish(folder: Path, result: Result, files: Mapping[str, bytes]) -> None:
+    """Write what follows from the draws, and mark the run complete."""
+    manifest = result.manifest
+    write_summary(folder / SUMMARY, result)
+    if across := result.layout.names("statistic"):
+        arrays = {
+            f"{name}.{statistic}": values
+            for name in across
+            for statistic, values in result.summary[name]._asdict().items()
+        }
+        write_arrays(folder / STATISTICS, arrays)
+    if new := tuple(name for name in files if name not in manifest.files):
+        refuse_foreign_files(folder, new)
+        manifest.files = [*manifest.files, *new]
+        write_manifest(folder, manifest)
+    for name, content in files.items():
+        with replacing(folder / name) as file:
+            file.write(content)
+    manifest.status = "complete"
+    write_manifest(folder, manifest)
+
+
+def _read_statistics(folder: Path, layout: Layout) -> dict[str, Summary]:
+    names = layout.names("statistic")
+    arrays = read_arrays(folder / STATISTICS) if names else {}
+    try:
+        return {name: Summary(*(arrays[f"{name}.{s}"] for s in Summary._fields)) for name in names}
+    except KeyError as error:
+        raise damaged(folder / STATISTICS, f"it lacks {error}") from None
+
+
+def _nothing_yet(folder: Path) -> StoreError:
+    return StoreError(f"{folder} has no finished replicates yet; run its command again")

@@ -1,0 +1,113 @@
+"""A sweep's folder: ``sweep.json``, which lists the jobs, beside one run folder per job."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from simcap.errors import SimcapWarning, StoreError
+from simcap.results import store
+from simcap.results.draws import DRAWS, checkpoint_files
+from simcap.results.files import damaged, locked, read_record, write_record
+from simcap.results.result import Result
+
+
+class Job(msgspec.Struct, frozen=True):
+    folder: str
+    experiment: str
+    settings: dict[str, Any]
+
+
+class Plan(msgspec.Struct, frozen=True):
+    swept: list[str]
+    jobs: list[Job]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A sweep as it stands on disk. ``results`` lacks the jobs that have no draws yet."""
+
+    plan: Plan
+    results: dict[str, Result]
+
+    def dimensions(self, experiment: str) -> list[str]:
+        """The keys that were swept, or that differ between the experiment's jobs."""
+        settings = [job.settings for job in self.plan.jobs if job.experiment == experiment]
+        keys = dict.fromkeys([*self.plan.swept, *varying_keys(settings)])
+        return [key for key in keys if any(key in each for each in settings)]
+
+
+def varying_keys(settings: list[dict[str, Any]]) -> list[str]:
+    """The keys with more than one value, among the settings that have them."""
+    seen: dict[str, set[str]] = {}
+    for each in settings:
+        for key, value in each.items():
+            seen.setdefault(key, set()).add(repr(value))
+    return [key for key, values in seen.items() if len(values) > 1]
+
+
+def is_sweep(folder: Path) -> bool:
+    return os.path.lexists(folder / store.SWEEP)
+
+
+def read_plan(folder: Path) -> Plan:
+    plan = read_record(folder / store.SWEEP, Plan)
+    for job in plan.jobs:
+        if Path(job.folder).name != job.folder or job.folder == "..":
+            raise damaged(folder / store.SWEEP, f"the job {job.folder!r} lies outside the sweep")
+    return plan
+
+
+def record_plan(folder: Path, plan: Plan) -> None:
+    """Add the plan to the folder's. Earlier jobs stay listed if they ever started."""
+    if not is_sweep(folder):
+        store.refuse_foreign_files(folder, (store.MANIFEST, *store.FIGURES))
+    with locked(folder, wait=True):
+        earlier = read_plan(folder) if is_sweep(folder) else Plan([], [])
+        folders = {job.folder for job in plan.jobs}
+        cells = [(job.experiment, job.settings) for job in plan.jobs]
+        kept = [
+            job
+            for job in earlier.jobs
+            if job.folder not in folders
+            and (job.experiment, job.settings) not in cells
+            and (folder / job.folder / store.MANIFEST).exists()
+        ]
+        swept = list(dict.fromkeys([*earlier.swept, *plan.swept]))
+        write_record(folder / store.SWEEP, Plan(swept, [*kept, *plan.jobs]))
+
+
+def load_sweep(folder: str | os.PathLike[str]) -> Sweep:
+    folder = Path(folder).expanduser()
+    if not is_sweep(folder):
+        raise StoreError(
+            f"{folder} holds no {store.SWEEP}; name the folder that a sweep printed, or read a "
+            "single run with simcap.load"
+        )
+    plan = read_plan(folder)
+    results = {
+        job.folder: store.load(folder / job.folder)
+        for job in plan.jobs
+        if _has_draws(folder / job.folder)
+    }
+    if not results:
+        raise StoreError(f"no job in {folder} has finished replicates; run its command again")
+    if missing := [job.folder for job in plan.jobs if job.folder not in results]:
+        warnings.warn(
+            f"{len(missing)} of {len(plan.jobs)} jobs in {folder} have no results: "
+            + "; ".join(missing),
+            SimcapWarning,
+            stacklevel=3,
+        )
+    return Sweep(plan, results)
+
+
+def _has_draws(folder: Path) -> bool:
+    manifest = store.read_manifest(folder)
+    if manifest is None:
+        return False
+    starts = [start for start, _ in checkpoint_files(folder).values()]
+    return manifest.status == "complete" or (folder / DRAWS).exists() or 0 in starts

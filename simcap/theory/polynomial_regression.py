@@ -1,0 +1,33 @@
+"""Least-squares polynomials fitted to sin(2πx) plus noise, for x uniform on (0, 1)."""
+
+from functools import cache
+
+import numpy as np
+from numpy.polynomial import legendre
+from numpy.typing import ArrayLike
+
+# Later coefficients are below 1e-17.
+_TERMS = 26
+
+
+@cache
+def sine_legendre_coefficients() -> np.ndarray:
+    """The c for which sin(2πx) = Σ cₖ Pₖ(2x − 1), to float64 rounding."""
+    nodes, weights = legendre.leggauss(_TERMS)
+    integrals = (weights * np.sin(np.pi * (nodes + 1))) @ legendre.legvander(nodes, _TERMS - 1)
+    coefficients = integrals * (np.arange(_TERMS) + 0.5)
+    coefficients.flags.writeable = False
+    return coefficients
+
+
+def sine_polynomial_risk(degree: ArrayLike, n: int, noise_std: float) -> np.ndarray:
+    """The expected test error at the degrees where it is known, and NaN at the others.
+
+    Degree 0 fits a mean, with risk (½ + σ²)(1 + 1/n). From degree (n − 1)/2 up to n − 1 the
+    expectation is infinite: all n points fall in an interval of length ε with probability at
+    least εⁿ⁻¹, and the noise is then amplified by about ε to the power −2·degree.
+    """
+    degree = np.asarray(degree)
+    infinite = (2 * degree >= n - 1) & (degree < n) & (noise_std > 0)
+    constant = (0.5 + noise_std**2) * (1 + 1 / n)
+    return np.select([degree == 0, infinite], [constant, np.inf], np.nan)
