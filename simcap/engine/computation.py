@@ -99,7 +99,9 @@ class Computation:
             bar.close()
             compiling = self.program.compile_seconds
             running = time.perf_counter() - started - (compiling - traced_seconds)
-            self.manifest.timings = Timings(int(np.count_nonzero(done)) - before, compiling, running)
+            self.manifest.timings = Timings(
+                int(np.count_nonzero(done)) - before, compiling, running
+            )
             self.manifest.chunk_size = scheduler.chunk_size
 
     def _checkpoint(self, scheduler: Scheduler, folder: Path) -> None:

@@ -55,7 +55,10 @@ def check_measurements(experiment: Experiment, layout: Layout, method: str, valu
             "make the two agree"
         )
     for name, value in values.items():
-        if not isinstance(getattr(value, "dtype", None), np.dtype) or value.dtype.kind not in "biuf":
+        if (
+            not isinstance(getattr(value, "dtype", None), np.dtype)
+            or value.dtype.kind not in "biuf"
+        ):
             raise ContractError(f"{source} must return {name} as one array of real numbers")
         if value.shape != layout.shape(name):
             raise ContractError(

@@ -73,7 +73,11 @@ def record_source(folder: Path, stored: Manifest, new: Manifest) -> None:
 
 def _spelt(value: Any) -> str:
     if isinstance(value, list):
-        return "+".join(map(_spelt, value)) if all(type(v) in (int, float) for v in value) else str(value)
+        return (
+            "+".join(map(_spelt, value))
+            if all(type(v) in (int, float) for v in value)
+            else str(value)
+        )
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return str(value).lower() if isinstance(value, bool | None) else str(value)

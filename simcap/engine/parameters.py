@@ -79,7 +79,9 @@ class Key:
             if isinstance(item, int | float) and not self._admits(item):
                 raise refusal
         if not isinstance(converted, typing.Hashable):
-            raise ContractError(f"{self.name} must be immutable; declare a tuple, not a list or dict")
+            raise ContractError(
+                f"{self.name} must be immutable; declare a tuple, not a list or dict"
+            )
         return converted
 
     def _admits(self, number: float) -> bool:

@@ -24,9 +24,8 @@ from simcap.engine.source import source_checksum
 from simcap.engine.tracing import simulation_mode
 from simcap.errors import ContractError, InputError, StoreError
 from simcap.results import store
-from simcap.results.draws import Draws
+from simcap.results.draws import DRAWS, Draws
 from simcap.results.files import locked
-from simcap.results.layout import Layout
 from simcap.results.layout_file import describe_layout
 from simcap.results.manifest import Manifest
 from simcap.results.result import Result
@@ -70,7 +69,8 @@ def run(
     devices = select_devices(settings.device)
     with simulation_mode():
         layout = layout_of(experiment, settings.replicates)
-        manifest = _manifest(experiment, settings, layout)
+        manifest = _manifest(experiment, settings)
+        describe_layout(layout, manifest)
         program = program_of(experiment, layout, settings.seed)
         require_working_memory(program, devices[0])
         computation = Computation(program, devices, settings, manifest, progress)
@@ -105,6 +105,23 @@ def replay(
         for position in range(len(program.steps)):
             state = program.advance(position, state, chosen)
         return {name: values[0] for name, values in program.measurements(state).items()}
+
+
+def is_finished(experiment: Experiment, settings: Settings, folder: Path) -> bool:
+    """Whether `run` would find nothing to do, and nothing to say, in this folder."""
+    try:
+        stored = store.read_manifest(folder)
+        if stored is None:
+            return False
+        check_same_run(folder, stored, _manifest(experiment, settings), experiment)
+    except StoreError:
+        return False
+    return (
+        stored.status == "complete"
+        and stored.replicates >= settings.replicates
+        and stored.source_checksums == [source_checksum(type(experiment))]
+        and all((folder / name).exists() for name in (DRAWS, store.SUMMARY, *store.FIGURES))
+    )
 
 
 def _run_in_folder(folder: Path, computation: Computation) -> Result:
@@ -153,8 +170,8 @@ def _earlier_run(folder: Path, manifest: Manifest, experiment: Experiment) -> Ma
     return stored
 
 
-def _manifest(experiment: Experiment, settings: Settings, layout: Layout) -> Manifest:
-    manifest = Manifest(
+def _manifest(experiment: Experiment, settings: Settings) -> Manifest:
+    return Manifest(
         experiment=experiment.name,
         experiment_version=experiment.version,
         parameters=experiment.as_dict(),
@@ -169,8 +186,6 @@ def _manifest(experiment: Experiment, settings: Settings, layout: Layout) -> Man
             "python": platform.python_version(),
         },
     )
-    describe_layout(layout, manifest)
-    return manifest
 
 
 def _across(experiment: Experiment, result: Result) -> dict[str, Summary]:
@@ -186,7 +201,9 @@ def _across(experiment: Experiment, result: Result) -> dict[str, Summary]:
                 f"{type(experiment).__name__}.statistics must return {name} with shape "
                 f"{(count, *layout.shape(name))}, a row per replicate"
             )
-    return {name: summarise(layout, name, np.asarray(values[name]), result.weights) for name in names}
+    return {
+        name: summarise(layout, name, np.asarray(values[name]), result.weights) for name in names
+    }
 
 
 def _files(experiment: Experiment, result: Result) -> Mapping[str, bytes]:

@@ -12,7 +12,7 @@ from simcap import theory
 from simcap.engine.experiment import Experiment, Measurements
 from simcap.engine.parameters import param
 from simcap.kernels.elementary import sin_pi
-from simcap.kernels.polynomials import PolynomialFits, polynomial_path
+from simcap.kernels.polynomials import polynomial_path
 from simcap.kernels.sampling import standard_normal
 from simcap.results.layout import LOG_WEIGHT, Axis, Metric, Panel, Theory
 
@@ -77,9 +77,10 @@ class BiasVariance(Experiment):
         fits = polynomial_path(x[:n], y[:n], self.max_degree, domain=(0, 1), rcond=0)
         target, norms, beyond = (part.astype(self.dtype) for part in self._target())
         risk = (fits.coefficients - target[None, :]) ** 2 @ norms + beyond + self.noise_std**2
+        squares = fits.residuals(x, y) ** 2
         return {
-            "test_mse": _mse(fits, x[n:], y[n:]) if self.test == "points" else risk,
-            "train_mse": _mse(fits, x[:n], y[:n]),
+            "test_mse": _row_means(squares[:, n:]) if self.test == "points" else risk,
+            "train_mse": _row_means(squares[:, :n]),
             "risk": risk,
             "coefficients": fits.coefficients,
             **weight,
@@ -137,8 +138,9 @@ def _sine(x: Array) -> Array:
     return sin_pi(jnp.where(jnp.abs(t) > 0.5, jnp.sign(t) - t, t))
 
 
-def _mse(fits: PolynomialFits, x: Array, y: Array) -> Array:
-    return jnp.mean((fits(x) - y[None, :]) ** 2, axis=1)
+def _row_means(rows: Array) -> Array:
+    # As a product, which XLA's CPU backend vectorises where it does not vectorise a sum.
+    return rows @ jnp.full(rows.shape[1], 1 / rows.shape[1], rows.dtype)
 
 
 def _from_gapped_intervals(choice: Array, unit: Array) -> tuple[Array, Array]:

@@ -59,8 +59,8 @@ class DoubleDescent(Experiment):
         # The row after the training points supplies the true weights.
         draws = standard_normal(train_key, (n + 1, dimension + 1)).astype(self.dtype)
         points = draws[:n]
-        truth = jnp.where(jnp.arange(dimension + 1) < self.true_dim, draws[n], 0)
-        truth = truth.at[-1].set(jnp.sqrt(self.noise_var))
+        signal = jnp.pad(draws[n, : self.true_dim], (0, dimension - self.true_dim))
+        truth = jnp.append(signal, jnp.sqrt(self.noise_var).astype(self.dtype))
 
         # A Gaussian design has full rank, so any cutoff could only shave the peak.
         weights = min_norm_path(points[:, :p], points @ truth, rcond=0, tolerance=1e-9)
@@ -92,4 +92,4 @@ class DoubleDescent(Experiment):
 
 
 def _squared_norms(rows: Array) -> Array:
-    return jnp.sum(rows**2, axis=1)
+    return rows**2 @ jnp.ones(rows.shape[1], rows.dtype)

@@ -62,16 +62,15 @@ def _path(X: Array, Y: Array, rconds: Array, tolerance: float) -> Array:
 
     # ‖X_k‖_F ‖R⁻¹‖_F bounds the condition number of the first k columns. Past n it still does,
     # because a further column cannot lower the n-th singular value.
-    energy = jnp.cumsum(jnp.sum(X**2, axis=0))
-    inverse_energy = jnp.cumsum(jnp.pad(jnp.sum(inverse**2, axis=0), (0, max(p - n, 0))))
-    condition = jnp.sqrt(energy * inverse_energy)
+    energy = _leading_energies(X, p)
+    condition = jnp.sqrt(energy * _leading_energies(inverse, p))
     if quick:
         accurate = eps * condition < tolerance * min(n, p) ** 0.5
     else:
         # The wide fits are stable relative to all of X, so later columns must not dwarf theirs.
         comparable = energy[-1] / p < 100 * energy / columns.astype(X.dtype)
         accurate = (columns <= n) | (comparable & (eps * condition < 1e-3))
-    safe = accurate & (condition * rconds < 0.5) & jnp.isfinite(path.sum(axis=(1, 2)))
+    safe = accurate & (condition * rconds < 0.5) & jnp.isfinite(condition[-1])
     return _repair(X[None], Y[None], rconds[None], path[None], ~safe[None])[0]
 
 
@@ -138,6 +137,12 @@ def _triangularise(A: Array, B: Array) -> tuple[Array, Array]:
     m = A.shape[1]
     packed = jnp.linalg.qr(jnp.concatenate([A, B], axis=1), mode="raw")[0].T[:m]
     return packed[:, :m], packed[:, m:]
+
+
+def _leading_energies(A: Array, count: int) -> Array:
+    """The squared Frobenius norm of A's first k columns, for k = 1, ..., count."""
+    # A product compiles to one kernel, and cumsum to four.
+    return matmul(jnp.tri(count, A.shape[1], dtype=A.dtype), jnp.vecdot(A, A, axis=0))
 
 
 def _prefixes(B: Array, lengths: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from simcap.kernels.arrays import as_floats, matmul
+from simcap.kernels.arrays import as_floats
 from simcap.kernels.nested import min_norm_path
 
 Basis = Literal["legendre", "chebyshev", "monomial"]
@@ -47,11 +47,18 @@ class PolynomialFits:
 
     def __call__(self, x: ArrayLike) -> Array:
         """The predictions ``(..., degrees, m)`` at the points ``(..., m)``."""
-        coefficients, x = as_floats(self.coefficients, x)
-        rows = _basis_rows(_to_unit(x, self.domain), coefficients.shape[-1] - 1, self.basis)
-        operands = (coefficients, jnp.moveaxis(rows, 0, -2))
-        rank = max(operand.ndim for operand in operands)
-        return matmul(*(jnp.array(operand, ndmin=rank) for operand in operands))
+        return self.residuals(x, 0.0)
+
+    def residuals(self, x: ArrayLike, y: ArrayLike) -> Array:
+        """The predictions at ``x`` less the labels ``y``, as ``(..., degrees, m)``."""
+        coefficients, x, y = as_floats(self.coefficients, x, y)
+        x = _to_unit(x, self.domain)
+        rows = _basis_rows(x, coefficients.shape[-1] - 1, self.basis)
+        # The labels join the product as one more row. Subtracted afterwards, whatever computes
+        # them would be fused into the subtraction and repeated for every degree.
+        rows = jnp.concatenate([rows, jnp.broadcast_to(y, x.shape)[None]])
+        signed = jnp.concatenate([coefficients, jnp.full_like(coefficients[..., :1], -1)], axis=-1)
+        return jnp.einsum("...dk,k...m->...dm", signed, rows, precision="highest")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.coefficients, dtype=dtype, copy=copy)
@@ -94,7 +101,9 @@ def polynomial_path(
 
 def _to_unit(x: Array, domain: Array) -> Array:
     low, high = domain[..., :1], domain[..., 1:]
-    return (2 * x - (low + high)) / jnp.where(high == low, 1, high - low)
+    scale = 2 / jnp.where(high == low, 1, high - low)
+    x, middle, scale = jnp.broadcast_arrays(x, (low + high) / 2, scale)
+    return (x - middle) * scale
 
 
 def _basis_rows(x: Array, max_degree: int, basis: Basis) -> Array:

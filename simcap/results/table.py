@@ -19,7 +19,9 @@ COLUMNS = ("metric", *_NUMBERS, "theory_kind", "mean_reliable", "n_failed")
 def write_summary(path: Path, result: Result) -> None:
     layout = result.layout
     used = {axis for name in result.summary for axis in layout.metrics[name].axes}
-    coordinates = [name for axis in layout.axes if axis in used for name in layout.coordinates(axis)]
+    coordinates = [
+        name for axis in layout.axes if axis in used for name in layout.coordinates(axis)
+    ]
     with replacing(path) as file:
         text = io.TextIOWrapper(file, encoding="utf-8", newline="")
         writer = csv.DictWriter(text, [*coordinates, *COLUMNS], lineterminator="\n")

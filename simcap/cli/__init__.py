@@ -1,0 +1,1 @@
+"""The command lines. This package alone imports Hydra."""

@@ -1,0 +1,161 @@
+"""From Hydra overrides and config files to the keys of each job."""
+
+import itertools
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import hydra
+import yaml
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from simcap.engine.parameters import suggestion
+from simcap.errors import InputError
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the configs inside the package, and a checkout beside it.
+CONF = (
+    _PACKAGE / "conf" if (_PACKAGE / "conf" / "config.yaml").exists() else _PACKAGE.parent / "conf"
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """One job as it was asked for, not yet checked."""
+
+    choice: str
+    target: str
+    values: dict[str, Any]
+
+
+class Configs:
+    """The built-in config folder, and the user's if there is one."""
+
+    def __init__(self, user_folder: Path | None) -> None:
+        self.user_folder = user_folder and user_folder.expanduser().resolve()
+        self.files = _experiment_files(CONF)
+        self.import_paths: list[str] = []
+        if self.user_folder is None:
+            return
+        if not self.user_folder.is_dir():
+            raise InputError(f"--config-dir {user_folder} is not a folder; check the path")
+        own = _experiment_files(self.user_folder)
+        for name in own.keys() & self.files.keys():
+            if own[name] != self.files[name]:
+                raise InputError(f"{own[name]} is named like a built-in experiment; rename it")
+        self.files |= own
+        self.import_paths = list(map(str, (Path.cwd(), self.user_folder, self.user_folder.parent)))
+        sys.path += self.import_paths
+
+    def compose(self, overrides: Sequence[str], *, with_hydra: bool = False) -> DictConfig:
+        search = [f"hydra.searchpath=[{quoted(self.user_folder)}]"] if self.user_folder else []
+        with _hydra_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            return hydra.compose("config", [*search, *overrides], return_hydra_config=with_hydra)
+
+    def request(self, choice: str) -> Request:
+        """The experiment file's own keys."""
+        if choice not in self.files:
+            raise InputError(f"experiment={choice} is unknown; {suggestion(choice, self.files)}")
+        values: Any = OmegaConf.to_container(self.compose([f"+experiment={choice}"]))
+        if "_target_" not in values:
+            raise InputError(
+                f"{self.files[choice]} must start with the line '# @package _global_' and name its "
+                "class as '_target_: module.Class'"
+            )
+        return Request(choice, values.pop("_target_"), values)
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """A command's overrides: each key's values, and those meant for Hydra itself."""
+
+    values: dict[str, list[Any]]
+    for_hydra: list[str]
+    out: str | None
+
+    @classmethod
+    def parse(cls, arguments: Sequence[str]) -> "Overrides":
+        values, for_hydra, out = {}, [], None
+        for argument in arguments:
+            key, equals, text = argument.lstrip("+").partition("=")
+            if not equals or key.startswith("~"):
+                raise InputError(f"{argument} is not a setting; write key=value")
+            if key == "out":
+                # A path is text, whatever Hydra's grammar would make of its commas and spaces.
+                out = None if text in ("", "null") else text.strip("'\"")
+            elif key.startswith(("hydra/", "hydra.")):
+                for_hydra.append(argument)
+            else:
+                values[key] = _values(key, text)
+        return cls(values, for_hydra, out)
+
+    @property
+    def swept(self) -> list[str]:
+        return [key for key, values in self.values.items() if len(values) > 1]
+
+    def requests(self, configs: Configs) -> list[Request]:
+        """One for each combination of the values."""
+        values = dict(self.values)
+        if "experiment" not in values:
+            names = ", ".join(configs.files)
+            raise InputError(f"no experiment was named; add +experiment= with one of {names}")
+        bases = [configs.request(str(choice)) for choice in values.pop("experiment")]
+        return [
+            Request(base.choice, base.target, base.values | dict(zip(values, each, strict=True)))
+            for base in bases
+            for each in itertools.product(*values.values())
+        ]
+
+
+def resolved(values: dict[str, Any]) -> Any:
+    """The values with interpolations such as ``${n_train}`` filled in."""
+    with _hydra_errors():
+        return OmegaConf.to_container(OmegaConf.create(values), resolve=True, throw_on_missing=True)
+
+
+def quoted(text: object) -> str:
+    """The text as one literal value in Hydra's override grammar."""
+    return "'" + str(text).replace("'", "\\'").replace("${", "\\${") + "'"
+
+
+def _values(key: str, text: str) -> list[Any]:
+    parser = OverridesParser.create()
+
+    def parse(text: str) -> Override:
+        return parser.parse_overrides([f"key={text}"])[0]
+
+    try:
+        override = parse(text)
+        if not override.is_sweep_override():
+            return [override.value()]
+        values = [parse(each).value() for each in override.sweep_string_iterator()]
+    except HydraException:
+        values = []
+    if not values:
+        raise InputError(
+            f"{key}={text} cannot be read; give a value, a list like [1,2], a sweep like 1,2 or "
+            f"range(1,5), or quote text as \"{key}='...'\""
+        )
+    return values
+
+
+def _experiment_files(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((folder / "experiment").glob("*.yaml"))}
+
+
+@contextmanager
+def _hydra_errors() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        text = " ".join(str(error).partition("Config search path")[0].split())
+        if "hydra/launcher" in text and ("joblib" in text or "submitit" in text):
+            text += " (launchers come with the joblib and slurm extras)"
+        raise InputError(f"the config cannot be composed: {text}") from None

@@ -1,0 +1,70 @@
+"""A request, checked and turned into something to run."""
+
+import pkgutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from simcap.cli.config import Request, resolved
+from simcap.engine.experiment import Experiment
+from simcap.engine.identity import run_name
+from simcap.engine.parameters import suggestion
+from simcap.engine.runner import run
+from simcap.engine.settings import Settings
+from simcap.errors import InputError
+from simcap.results.result import Result
+
+
+@dataclass(frozen=True)
+class Job:
+    experiment: Experiment
+    settings: Settings
+
+    @classmethod
+    def of(cls, request: Request) -> "Job":
+        kind = experiment_class(request)
+        known = [*kind.keys_by_name(), *Settings.keys_by_name(), "out"]
+        for key in request.values:
+            if key not in known:
+                raise InputError(
+                    f"{key} is not a key of {request.choice}; {suggestion(key, known)}"
+                )
+        values = resolved(defaults(kind) | request.values)
+        for key in kind.keys_by_name().keys() - values.keys():
+            raise InputError(f"{key} has no default; add {key}= with a value")
+        return cls(
+            kind(**{key: values[key] for key in kind.keys_by_name()}),
+            Settings(**{key: values[key] for key in Settings.keys_by_name()}),
+        )
+
+    @property
+    def name(self) -> str:
+        return run_name(self.experiment, self.settings.seed)
+
+    def run(self, folder: Path, *, progress: bool = True) -> Result:
+        return run(self.experiment, out=folder, progress=progress, **self.settings.as_dict())
+
+
+def defaults(kind: type[Experiment]) -> dict[str, object]:
+    return kind.defaults() | Settings.defaults() | {"replicates": kind.default_replicates}
+
+
+def output_folder(request: Request, out: str | None, name: str) -> Path:
+    """The ``out`` of the command or else of the config file; failing both, ``name`` in outputs/."""
+    out = out or request.values.get("out")
+    if out is None:
+        return Path("outputs", request.choice, name)
+    values = defaults(experiment_class(request)) | request.values
+    return Path(str(resolved(values | {"out": out})["out"])).expanduser()
+
+
+def experiment_class(request: Request) -> type[Experiment]:
+    try:
+        kind = pkgutil.resolve_name(request.target)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"_target_={request.target} of {request.choice} cannot be imported ({error}); put its "
+            "module in the current folder, or in or beside the config folder"
+        ) from error
+    if not (isinstance(kind, type) and issubclass(kind, Experiment)):
+        raise InputError(f"_target_={request.target} must name a subclass of simcap.Experiment")
+    return kind

@@ -1,0 +1,113 @@
+"""What a simcap process sets up for itself: signals, messages and the compilation cache."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NoReturn
+
+import platformdirs
+
+from simcap.errors import SimcapError, SimcapWarning
+
+_CACHE_BYTES = 1 << 29
+
+
+class Stopped(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM; the argument is the signal."""
+
+
+def run_command(command: Callable[[], int], *, on_stop: str = "") -> NoReturn:
+    """Run the command and exit. The user's faults and stop signals get one line each."""
+    show_messages()
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)
+    _stop_on_signals()
+    try:
+        status = command()
+    except SimcapError as error:
+        print(f"simcap: {error}", file=sys.stderr)
+        status = 1
+    except Stopped as stop:
+        print(f"\nsimcap: stopped. {on_stop}".rstrip(), file=sys.stderr, flush=True)
+        status = 128 + stop.args[0]
+        if any(thread.name.startswith("simcap") for thread in threading.enumerate()):
+            os._exit(status)  # a lane cannot be interrupted inside a compiled block
+    gc.freeze()  # spares the interpreter a last sweep of everything that JAX made
+    sys.exit(status)
+
+
+@cache
+def show_messages() -> None:
+    """Send the engine's notes and warnings to standard error, as plain lines."""
+    logger = logging.getLogger("simcap")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    warnings.showwarning = _show_warning
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Pause garbage collection, which takes a fifth of a heavy import's time and frees nothing."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def configure_jax(device: str) -> None:
+    """Settings that suit a process of simcap's own, and that `simcap.run` leaves to its caller."""
+    import jax
+
+    if device == "cpu":
+        jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        with suppress(OSError):  # without a writable home there is just no cache
+            _cache_folder().mkdir(parents=True, exist_ok=True)
+            jax.config.update("jax_compilation_cache_dir", str(_cache_folder()))
+            jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
+
+
+def _cache_folder() -> Path:
+    return platformdirs.user_cache_path("simcap") / "jax"
+
+
+def _stop_on_signals() -> None:
+    def stop(number: int, frame: object) -> None:
+        raise Stopped(number)
+
+    def stop_again(unraisable: Any) -> None:
+        # Python discards an exception raised inside a finaliser or a garbage collector callback.
+        if isinstance(unraisable.exc_value, Stopped):
+            threading.Timer(0.05, os.kill, (os.getpid(), unraisable.exc_value.args[0])).start()
+        else:
+            sys.__unraisablehook__(unraisable)
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    sys.unraisablehook = stop_again
+
+
+def _show_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
+) -> None:
+    if "persistent compilation cache" in str(message) and _cache_folder().exists():
+        # JAX never repairs an entry that a kill or a full disk cut short.
+        for entry in _cache_folder().glob("*-*"):
+            with suppress(OSError):
+                entry.unlink()
+    elif issubclass(category, SimcapWarning):
+        logging.getLogger("simcap").warning("simcap: warning: %s", message)
+    else:
+        sys.stderr.write(warnings.formatwarning(message, category, filename, lineno))

@@ -1,0 +1,108 @@
+"""The short table that ends a run."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from simcap.results.draws import spans
+from simcap.results.result import Result
+from simcap.results.tails import MIN_REPLICATES
+
+_ROWS = 11
+_MOST_PLACES = 6
+
+
+def report(result: Result) -> str:
+    manifest, timings = result.manifest, result.manifest.timings
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for name in result.summary:
+        groups.setdefault(result.layout.metrics[name].axes, []).append(name)
+    heading = f"{manifest.experiment}: {result.replicates:,} replicates, seed {manifest.seed}"
+    timing = (
+        f"Last computed: {timings.replicates:,} replicates on {manifest.device}, "
+        f"{timings.compile_seconds:.2f} s compiling and {timings.run_seconds:.2f} s running."
+    )
+    tables = [
+        _table(result, names) if axes else _scalars(result, names) for axes, names in groups.items()
+    ]
+    return "\n\n".join(filter(None, [heading, *tables, "\n".join(_notes(result)), timing]))
+
+
+def _table(result: Result, names: list[str]) -> str:
+    """The first metric in detail and the others' means, at a few of the cells."""
+    lead = result.summary[names[0]]
+    cells = np.argwhere(result.layout.applies(names[0]))
+    spread = np.linspace(-1, len(cells) - 1, _ROWS).round().astype(int).clip(0)
+    shown = tuple(cells[np.unique(spread) if len(cells) > _ROWS + 4 else slice(None)].T)
+    axes = result.layout.metrics[names[0]].axes
+    columns = [[axis, *map(_text, result[axis][i])] for axis, i in zip(axes, shown, strict=True)]
+    for name in names:
+        summary = result.summary[name]
+        means = zip(summary.mean[shown], summary.mean_reliable[shown], strict=True)
+        columns.append([f"{name} ", *(_mean(*each) for each in means)])
+        if summary is lead:
+            details = {"± stderr": lead.stderr, "median": lead.median, "theory": lead.theory}
+            columns += [
+                [title, *map(_text, values[shown])]
+                for title, values in details.items()
+                if not np.isnan(values).all()
+            ]
+    return _aligned(columns)
+
+
+def _scalars(result: Result, names: list[str]) -> str:
+    rows = [["metric", "mean ", "± stderr", "median", "theory"]]
+    for name in names:
+        s = result.summary[name]
+        details = (_text(values[()]) for values in (s.stderr, s.median, s.theory))
+        rows.append([name, _mean(s.mean[()], s.mean_reliable[()]), *details])
+    return _aligned([list(column) for column in zip(*rows, strict=True)])
+
+
+def _notes(result: Result) -> Iterator[str]:
+    doubted: dict[str, list[str]] = {}
+    for name, summary in result.summary.items():
+        heavy = ~summary.mean_reliable & (summary.n_failed == 0)
+        if heavy.any():
+            doubted.setdefault(_places(result, name, heavy), []).append(name)
+    if doubted:
+        yield "* Unreliable mean: rare, huge replicates decide it, so its standard error misleads."
+        yield from (f"    {', '.join(names)}{places}" for places, names in doubted.items())
+    for name, summary in result.summary.items():
+        if summary.n_failed.any():
+            yield (
+                f"* Failed: {name} is not finite in up to {summary.n_failed.max()} replicates"
+                f"{_places(result, name, summary.n_failed > 0)}; its statistics leave them out."
+            )
+    if result.weights is not None:
+        effective = 1 / max(np.nansum(result.weights**2), 1e-300)
+        yield f"Statistics are importance-weighted; the effective sample size is {effective:,.0f}."
+    if result.replicates < MIN_REPLICATES:
+        yield f"Heavy tails are looked for only from {MIN_REPLICATES} replicates on."
+
+
+def _places(result: Result, name: str, mask: np.ndarray) -> str:
+    axes = result.layout.metrics[name].axes
+    if len(axes) != 1:
+        return f" in {np.count_nonzero(mask)} of {mask.size} cells" if axes else ""
+    labels = list(map(_text, result[axes[0]]))
+    stretches = [
+        labels[a] if b == a + 1 else f"{labels[a]} to {labels[b - 1]}" for a, b in spans(mask)
+    ]
+    more = ", ..." if len(stretches) > _MOST_PLACES else ""
+    return f" at {axes[0]} = {', '.join(stretches[:_MOST_PLACES])}{more}"
+
+
+def _mean(value: np.generic, reliable: np.generic) -> str:
+    return _text(value) + (" " if reliable else "*")
+
+
+def _text(value: np.generic) -> str:
+    if isinstance(value, np.floating):
+        return "-" if np.isnan(value) else f"{value:.4g}"
+    return str(value)
+
+
+def _aligned(columns: list[list[str]]) -> str:
+    padded = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))

@@ -1,0 +1,1 @@
+"""Figures. This package reads results, never simulates, and alone imports matplotlib."""

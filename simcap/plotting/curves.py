@@ -1,0 +1,164 @@
+"""Curves over one axis: the mean, its uncertainty, the median and the theory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from simcap.plotting.style import GUIDE, colours, log_ticks, scientific
+from simcap.results.layout import Axis, Scale
+from simcap.results.statistics import Summary
+
+# What each kind of line or band means, for the figure's legend.
+Key = dict[str, Artist]
+
+_MEDIAN: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9}
+_THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6)), "linewidth": 1.1}
+_DOUBTED: dict[str, Any] = {"linestyle": "none", "marker": "o", "markerfacecolor": "white"}
+_THEORY_NAMES = {"exact": "exact theory", "asymptotic": "asymptotic theory", "bound": "bound"}
+
+
+@dataclass(frozen=True)
+class Curve:
+    label: str
+    axis: Axis
+    summary: Summary
+    theory_kind: str = "exact"
+
+
+def draw_curves(ax: Axes, curves: Sequence[Curve], scale: Scale, *, spread: bool) -> Key:
+    """Draw the curves; ``spread`` adds each one's median and 5–95% band."""
+    names = [str(v) for curve in curves if _is_text(curve.axis) for v in curve.axis.values]
+    categories = list(dict.fromkeys(names))
+    limits = _limits(curves, scale, spread)
+    ax.set_yscale(scale if limits else "linear")
+    if limits:
+        ax.set_ylim(limits)
+        if scale == "log":
+            log_ticks(ax.yaxis, *limits)
+
+    key: Key = {}
+    lines = []
+    for curve, colour in zip(curves, colours(len(curves)), strict=True):
+        x = np.asarray(curve.axis.values)
+        if _is_text(curve.axis):
+            x = np.array([categories.index(str(name)) for name in x])
+        order = np.argsort(x)
+        summary = Summary(*(values[order] for values in curve.summary))
+        lines.append(_draw_curve(ax, x[order], summary, colour, curve.theory_kind, spread, key))
+    label_x_axis(ax, [curve.axis for curve in curves], categories)
+    if len(curves) > 1:
+        ax.legend(lines, [curve.label for curve in curves], ncols=1 + len(curves) // 9)
+    return key
+
+
+def label_x_axis(ax: Axes, axes: Sequence[Axis], categories: Sequence[str] = ()) -> None:
+    ax.set_xlabel(axes[0].label)
+    if categories:
+        ax.set_xticks(range(len(categories)), categories, parse_math=False)
+        return
+    x = np.concatenate([axis.values for axis in axes])
+    if axes[0].scale == "log" and x.max() > 0:
+        ax.set_xscale("log")
+        log_ticks(ax.xaxis, x[x > 0].min(), x.max())
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=x.dtype.kind in "iu", steps=[1, 2, 5]))
+    marks = {mark for axis in axes for mark in axis.marks.items() if x.min() <= mark[1] <= x.max()}
+    for text, position in sorted(marks):
+        ax.axvline(position, color=GUIDE, linewidth=0.5, zorder=0)
+        ax.annotate(
+            text,
+            (position, 0),
+            xycoords=ax.get_xaxis_transform(),
+            xytext=(2, 4),
+            textcoords="offset points",
+            rotation=90 if len(marks) > 1 else 0,
+            color=GUIDE,
+            fontsize="small",
+        )
+
+
+def _draw_curve(
+    ax: Axes, x: np.ndarray, s: Summary, colour: Any, theory_kind: str, spread: bool, key: Key
+) -> Line2D:
+    bottom, top = ax.get_ylim()
+    (line,) = ax.plot(x, s.mean, color=colour, marker="o" if len(x) <= 25 else "", markersize=2.5)
+    key["mean"] = Line2D([], [], color=GUIDE)
+    if np.isfinite(s.stderr).any():
+        low, high = np.maximum(s.mean - s.stderr, bottom), s.mean + s.stderr
+        ax.fill_between(x, low, np.maximum(high, low), color=colour, alpha=0.35, linewidth=0)
+        key["± 1 standard error"] = Patch(color=GUIDE, alpha=0.45, linewidth=0)
+    if spread and np.isfinite(s.median).any():
+        ax.plot(x, s.median, color=colour, **_MEDIAN)
+        ax.fill_between(x, s.q05, s.q95, color=colour, alpha=0.12, linewidth=0)
+        key["median"] = Line2D([], [], color=GUIDE, **_MEDIAN)
+        key["5–95% of replicates"] = Patch(color=GUIDE, alpha=0.18, linewidth=0)
+    if np.isfinite(s.theory).any():
+        # A dotted line through a few scattered values would not show.
+        sparse = np.isfinite(s.theory).sum() < max(len(x) / 2, 2)
+        look = _THEORY | ({"linestyle": "none", "marker": "x"} if sparse else {})
+        ax.plot(x, s.theory, zorder=3, **look)
+        key[_THEORY_NAMES[theory_kind]] = Line2D([], [], **look)
+    doubted = ~s.mean_reliable
+    if doubted.any():
+        ax.plot(x[doubted], s.mean[doubted], color=colour, zorder=4, **_DOUBTED)
+        key["mean unreliable"] = Line2D([], [], color=GUIDE, **_DOUBTED)
+    beyond = s.mean > top
+    if beyond.any():
+        edge = np.full(beyond.sum(), top)
+        ax.plot(
+            x[beyond], edge, color=colour, clip_on=False, zorder=4, **_DOUBTED | {"marker": "^"}
+        )
+        key["mean off the scale"] = Line2D([], [], color=GUIDE, **_DOUBTED | {"marker": "^"})
+        if spread:
+            peak = np.nanargmax(s.mean)
+            ax.annotate(
+                scientific(s.mean[peak]),
+                (x[peak], top),
+                xytext=(7, -7),
+                textcoords="offset points",
+                color=colour,
+                fontsize="small",
+            )
+    return line
+
+
+def _limits(curves: Sequence[Curve], scale: Scale, spread: bool) -> tuple[float, float] | None:
+    """The range of what can be trusted, so that one wild mean does not flatten the rest."""
+
+    def drawable(*arrays: np.ndarray) -> np.ndarray:
+        values = np.concatenate(arrays)
+        return values[np.isfinite(values) & ((values > 0) | (scale == "linear"))]
+
+    def steady(s: Summary) -> np.ndarray:
+        bands = (s.q05, s.q95) if spread else ()
+        with np.errstate(invalid="ignore"):
+            trusted = (s.mean, s.mean + s.stderr, s.theory, *bands)
+        return drawable(s.median, *(values[s.mean_reliable] for values in trusted))
+
+    each = [steady(curve.summary) for curve in curves]
+    means = drawable(*(curve.summary.mean for curve in curves))
+    values = drawable(*each) if any(map(len, each)) else means
+    if not len(values):
+        return None
+    low, high = min(values.min(), means.min(initial=np.inf)), values.max()
+    highest = means.max(initial=high)
+    if scale == "linear":
+        high = highest if highest - low < 3 * (high - low) else high
+        margin = 0.06 * (high - low or abs(high) or 1)
+        return low - margin, high + margin
+    high = highest if highest < 10 * high else 2 * high
+    if len(each[0]):  # a companion that falls to rounding error should not take the first along
+        low = max(low, each[0].min() * 1e-4)
+    margin = max(10 ** (0.05 * (np.log10(high) - np.log10(low))), 1.02)
+    return low / margin, high * margin
+
+
+def _is_text(axis: Axis) -> bool:
+    return np.asarray(axis.values).dtype.kind == "U"

@@ -1,0 +1,66 @@
+"""The one look that all figures share."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Literal
+
+import matplotlib
+import numpy as np
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+Style = Literal["paper", "slides"]
+
+# Okabe and Ito's palette, which stays distinct under colour blindness. Black is kept for theory.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+GUIDE = "0.45"
+PANEL_INCHES = {"paper": (3.4, 2.8), "slides": (5.6, 4.6)}
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def styled(style: Style = "paper") -> AbstractContextManager[None]:
+    size, width = {"paper": (8.5, 1.3), "slides": (15, 2.4)}[style]
+    settings: dict[Any, Any] = {
+        "font.size": size,
+        "axes.titlesize": "medium",
+        "axes.titlelocation": "left",
+        "axes.titley": 1.0,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+        "legend.frameon": False,
+        "legend.fontsize": 0.9 * size,
+        "legend.title_fontsize": 0.9 * size,
+        "lines.linewidth": width,
+        "lines.markersize": 3 * width,
+        "savefig.dpi": 200,
+        "pdf.fonttype": 42,  # journals refuse Type 3
+        "text.parse_math": False,  # users' dollar signs stay text
+    }
+    return matplotlib.rc_context(settings)
+
+
+def colours(count: int) -> list[Any]:
+    if count <= len(PALETTE):
+        return list(PALETTE[:count])
+    return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.9, count)))
+
+
+def log_ticks(axis: Axis, low: float, high: float) -> None:
+    """Ticks for a log axis in plain text, which draws far faster than mathtext."""
+    decades = np.log10(high) - np.log10(low)
+    if decades < 0.7:
+        axis.set_major_locator(MaxNLocator(5))
+    else:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.2 else (1,), numticks=8))
+    axis.set_minor_locator(NullLocator())
+    plain = low > 1e-4 and high < 1e5
+    axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}" if plain else scientific(x)))
+
+
+def scientific(value: float) -> str:
+    if value == 0 or not np.isfinite(value):
+        return f"{value:g}"
+    mantissa, exponent = f"{value:.1e}".split("e")
+    power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
+    return power if mantissa == "1.0" else f"{mantissa.removesuffix('.0')}×{power}"
