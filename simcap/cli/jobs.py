@@ -8,10 +8,8 @@ from simcap.cli.config import Request, resolved
 from simcap.engine.experiment import Experiment
 from simcap.engine.identity import run_name
 from simcap.engine.parameters import suggestion
-from simcap.engine.runner import run
 from simcap.engine.settings import Settings
 from simcap.errors import InputError
-from simcap.results.result import Result
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,6 @@ class Job:
     @property
     def name(self) -> str:
         return run_name(self.experiment, self.settings.seed)
-
-    def run(self, folder: Path, *, progress: bool = True) -> Result:
-        return run(self.experiment, out=folder, progress=progress, **self.settings.as_dict())
 
 
 def defaults(kind: type[Experiment]) -> dict[str, object]:

@@ -20,6 +20,7 @@ from simcap.cli.process import configure_jax, show_messages
 from simcap.cli.report import report
 from simcap.cli.workers import Pool, join, visible_gpus
 from simcap.engine.hardware import core_count
+from simcap.engine.runner import execute
 from simcap.results.store import LOG
 
 _FAILED = "Failed: "
@@ -40,7 +41,8 @@ class Task:
                 try:
                     job = Job.of(self.request)
                     configure_jax(job.settings.device)
-                    log.info("%s", report(job.run(self.folder, progress=progress)))
+                    result = execute(job.experiment, job.settings, self.folder, progress=progress)
+                    log.info("%s", report(result))
                     outcome = "done"
                 except Exception as error:
                     reason = " ".join(f"{type(error).__name__}: {error}".split())

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from simcap import __version__
+from simcap.cli.painter import waiting_painter
 from simcap.cli.process import configure_jax, importing, run_command
 from simcap.errors import InputError
 
 if TYPE_CHECKING:
-    from simcap.cli.config import Request
+    from simcap.engine.stored_run import Paint
 
 
 def main() -> NoReturn:
@@ -31,41 +32,53 @@ def _parser() -> argparse.ArgumentParser:
 def _command() -> int:
     parser = _parser()
     arguments = parser.parse_intermixed_args()
+    if arguments.help or not arguments.overrides:
+        return _explain(parser, arguments)
+    if arguments.multirun:
+        return _run_sweep(arguments)
+    with waiting_painter() as paint:
+        return _run_one(arguments, paint)
+
+
+def _explain(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     with importing():
         from simcap.cli.config import Configs, Overrides
         from simcap.cli.help import explanation, listing
 
-    configs = Configs(arguments.config_dir)
-    overrides = Overrides.parse(arguments.overrides)
-    if not arguments.overrides or (arguments.help and "experiment" not in overrides.values):
-        print(parser.format_help() if arguments.help else "", listing(configs), sep="")
-        return 0
-    requests = overrides.requests(configs)
-    if arguments.help:
-        print(explanation(requests[0]))
-        return 0
-    if arguments.multirun:
+    configs, overrides = Configs(arguments.config_dir), Overrides.parse(arguments.overrides)
+    if "experiment" in overrides.values:
+        print(explanation(overrides.requests(configs)[0]))
+    else:
+        print(parser.format_help() + "\n" if arguments.help else "", listing(configs), sep="")
+    return 0
+
+
+def _run_sweep(arguments: argparse.Namespace) -> int:
+    with importing():
+        from simcap.cli.config import Configs, Overrides
         from simcap.cli.sweep import run_sweep
 
-        return run_sweep(requests, overrides, configs)
+    return run_sweep(Overrides.parse(arguments.overrides), Configs(arguments.config_dir))
 
+
+def _run_one(arguments: argparse.Namespace, paint: "Paint") -> int:
+    with importing():
+        from simcap.cli.config import Configs, Overrides
+        from simcap.cli.jobs import Job, output_folder
+        from simcap.cli.report import report
+        from simcap.engine.runner import execute
+
+    overrides = Overrides.parse(arguments.overrides)
     for key in overrides.swept:
-        raise InputError(
-            f"{key} has several values; add -m to sweep them, or write a list as [a,b]"
-        )
+        raise InputError(f"{key} has several values; add -m to sweep them, or write [a,b]")
     for override in overrides.for_hydra:
         raise InputError(f"{override} applies to sweeps; add -m, or name a run's folder with out=")
-    return _run_one(requests[0], overrides.out)
-
-
-def _run_one(request: "Request", out: str | None) -> int:
-    from simcap.cli.jobs import Job, output_folder
-    from simcap.cli.report import report
-
+    (request,) = overrides.requests(Configs(arguments.config_dir))
     job = Job.of(request)
-    folder = output_folder(request, out, job.name)
     configure_jax(job.settings.device)
-    result = job.run(folder)
+    folder = output_folder(request, overrides.out, job.name)
+    result = execute(job.experiment, job.settings, folder, progress=True, paint=paint)
+
     print(report(result))
     if result.manifest.replicates > result.replicates:
         print(f"The folder keeps all {result.manifest.replicates:,} replicates computed so far.")

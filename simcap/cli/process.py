@@ -26,6 +26,8 @@ class Stopped(KeyboardInterrupt):
 
 def run_command(command: Callable[[], int], *, on_stop: str = "") -> NoReturn:
     """Run the command and exit. The user's faults and stop signals get one line each."""
+    # XLA otherwise logs a warning for each program that it takes from the compilation cache.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     show_messages()
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)

@@ -1,6 +1,7 @@
 """The short table that ends a run."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -93,11 +94,11 @@ def _places(result: Result, name: str, mask: np.ndarray) -> str:
     return f" at {axes[0]} = {', '.join(stretches[:_MOST_PLACES])}{more}"
 
 
-def _mean(value: np.generic, reliable: np.generic) -> str:
+def _mean(value: Any, reliable: Any) -> str:
     return _text(value) + (" " if reliable else "*")
 
 
-def _text(value: np.generic) -> str:
+def _text(value: Any) -> str:
     if isinstance(value, np.floating):
         return "-" if np.isnan(value) else f"{value:.4g}"
     return str(value)

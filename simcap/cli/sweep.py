@@ -15,8 +15,8 @@ from simcap.cli.process import configure_jax
 from simcap.engine.contract import layout_of
 from simcap.engine.hardware import select_devices
 from simcap.engine.identity import folder_name
-from simcap.engine.runner import is_finished
 from simcap.engine.settings import Settings
+from simcap.engine.stored_run import is_finished
 from simcap.engine.tracing import simulation_mode
 from simcap.errors import InputError, SimcapError, StoreError
 from simcap.results import store, sweep
@@ -33,7 +33,8 @@ class Planned:
     refusal: SimcapError | None = None
 
 
-def run_sweep(requests: Sequence[Request], overrides: Overrides, configs: Configs) -> int:
+def run_sweep(overrides: Overrides, configs: Configs) -> int:
+    requests = overrides.requests(configs)
     for key in _NOT_SWEPT & set(overrides.swept):
         raise InputError(f"{key} cannot be swept, as it does not change the draws; give one value")
     for override in overrides.for_hydra:

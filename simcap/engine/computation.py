@@ -1,5 +1,6 @@
 """Computing a run's missing replicates, with a progress bar and checkpoints."""
 
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from simcap.engine.hardware import place
 from simcap.engine.program import Program
@@ -20,8 +20,8 @@ from simcap.results import store
 from simcap.results.draws import Draws, append_checkpoint
 from simcap.results.manifest import Manifest, Timings
 
-_BAR = "{desc} {percentage:3.0f}%|{bar}| {n:.0f}/{total} [{elapsed}<{remaining}]"
-_BAR_DELAY_SECONDS = 4
+# A run gets a progress bar once it has computed for this long.
+_LONG_SECONDS = 2
 
 
 @dataclass
@@ -65,43 +65,40 @@ class Computation:
         return draws
 
     def _scheduler(self, draws: Draws, resumed: Sequence[Chunk]) -> Scheduler:
-        # Sized for the whole run and not for what is missing, so that resuming compiles nothing new.
+        # Sized for the whole run, not for what is missing, so that resuming compiles nothing new.
         placement = place(self.program, self.devices, len(draws.done), self.settings.chunk_size)
         self.manifest.device, self.manifest.chunk_size = placement.describe(), placement.chunk_size
         return Scheduler(self.program, placement, draws, resumed)
 
     def _compute(self, scheduler: Scheduler, folder: Path | None) -> None:
-        done = scheduler.draws.done
-        before, traced_seconds = int(np.count_nonzero(done)), self.program.compile_seconds
-        started = checkpointed = time.perf_counter()
+        done, program = scheduler.draws.done, self.program
+        before = int(np.count_nonzero(done))
+        checkpointed = time.perf_counter()
+        origin = checkpointed - program.compile_seconds
+        bar = None
+
+        def running_seconds() -> float:
+            return time.perf_counter() - origin - program.compile_seconds
 
         def tick() -> None:
-            nonlocal checkpointed
-            bar.update(scheduler.progress() - bar.n)
+            nonlocal bar, checkpointed
+            if bar is not None:
+                bar.update(scheduler.progress() - bar.n)
+            elif self.progress and not program.compiling and running_seconds() > _LONG_SECONDS:
+                bar = _progress_bar(self.manifest.experiment, scheduler.progress(), len(done))
             if folder and time.perf_counter() - checkpointed >= self.settings.checkpoint_seconds:
                 self._checkpoint(scheduler, folder)
                 checkpointed = time.perf_counter()
 
-        bar = tqdm(
-            desc=self.manifest.experiment,
-            total=len(done),
-            initial=scheduler.progress(),
-            bar_format=_BAR,
-            delay=_BAR_DELAY_SECONDS,
-            mininterval=1,
-            miniters=0,
-            leave=False,
-            disable=not self.progress,
-        )
         try:
             scheduler.run(tick)
+            if bar is not None:
+                bar.update(len(done) - bar.n)
         finally:
-            bar.close()
-            compiling = self.program.compile_seconds
-            running = time.perf_counter() - started - (compiling - traced_seconds)
-            self.manifest.timings = Timings(
-                int(np.count_nonzero(done)) - before, compiling, running
-            )
+            if bar is not None:
+                bar.close()
+            computed = int(np.count_nonzero(done)) - before
+            self.manifest.timings = Timings(computed, program.compile_seconds, running_seconds())
             self.manifest.chunk_size = scheduler.chunk_size
 
     def _checkpoint(self, scheduler: Scheduler, folder: Path) -> None:
@@ -110,3 +107,17 @@ class Computation:
         append_checkpoint(folder, scheduler.draws)
         if chunks:
             write_states(folder / store.STATES, chunks)
+
+
+def _progress_bar(name: str, done: float, total: int) -> Any:
+    from tqdm import tqdm
+
+    return tqdm(
+        desc=name,
+        total=total,
+        initial=done,
+        bar_format="{desc} {percentage:3.0f}%|{bar}| {n:.0f}/{total} [{elapsed}<{remaining}]",
+        mininterval=0.2 if sys.stderr.isatty() else 30,  # a log file keeps every redrawing
+        maxinterval=60,
+        miniters=0,
+    )

@@ -1,6 +1,7 @@
 """What makes two runs the same run, and the folder name that follows from it."""
 
 import hashlib
+import platform
 import re
 import warnings
 from collections.abc import Mapping
@@ -10,11 +11,31 @@ from typing import Any
 import jax
 import numpy as np
 
+import simcap
 from simcap.engine.experiment import Experiment
+from simcap.engine.settings import Settings
 from simcap.errors import SimcapWarning, StoreError
 from simcap.results.manifest import Manifest
 
 _NAME_LIMIT = 120
+
+
+def manifest_of(experiment: Experiment, settings: Settings) -> Manifest:
+    return Manifest(
+        experiment=experiment.name,
+        experiment_version=experiment.version,
+        parameters=experiment.as_dict(),
+        seed=settings.seed,
+        data_checksum=data_checksum(experiment),
+        replicates=settings.replicates,
+        own_figure=experiment.has_own_figure(),
+        versions={
+            "simcap": simcap.__version__,
+            "jax": jax.__version__,
+            "numpy": np.__version__,
+            "python": platform.python_version(),
+        },
+    )
 
 
 def data_checksum(experiment: Experiment) -> str | None:
@@ -66,7 +87,7 @@ def record_source(folder: Path, stored: Manifest, new: Manifest) -> None:
             f"the simulation code of {new.experiment} differs from that of draws in {folder}. If "
             "they now mean something else, raise the experiment's version or choose another out=",
             SimcapWarning,
-            stacklevel=4,
+            stacklevel=6,
         )
     new.source_checksums = list(dict.fromkeys(stored.source_checksums + new.source_checksums))
 

@@ -27,6 +27,11 @@ class Program:
         self.steps = steps_of(experiment)
         self.peak_bytes = 0
         self.compile_seconds = 0.0
+        self._compiling = threading.Lock()
+
+    @property
+    def compiling(self) -> bool:
+        return self._compiling.locked()
 
     def first_state(self, indices: np.ndarray) -> State:
         return [np.full(len(indices), self.seed, np.int64), indices.astype(np.uint32)]
@@ -56,7 +61,6 @@ class CompiledProgram(Program):
         self.peak_bytes = max(traced.peak_bytes for traced in self._traced)
         self.compile_seconds = time.perf_counter() - started
         self._shared: dict[Any, list[jax.Array]] = {}
-        self._compiling = threading.Lock()
 
     def _compiled(self, position: int, size: int, device: Any) -> Callable[..., State]:
         with self._compiling:

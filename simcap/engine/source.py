@@ -15,7 +15,6 @@ _NOT_SIMULATION = tuple(
 )
 
 
-@cache
 def source_checksum(kind: type[Experiment]) -> str:
     """Covers the experiment's module and what it imports from its own package and from simcap.
 
@@ -44,7 +43,10 @@ def _simulation_code(module: ModuleType) -> str:
         tree = ast.parse(inspect.getsource(module))
     except (OSError, TypeError):  # typed at a prompt, or in a notebook
         return ""
-    scopes = [tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))]
+    scopes: list[ast.Module | ast.ClassDef] = [
+        tree,
+        *(node for node in tree.body if isinstance(node, ast.ClassDef)),
+    ]
     for scope in scopes:
         for function in (node for node in scope.body if isinstance(node, ast.FunctionDef)):
             function.body = [node for node in function.body if not _is_docstring(node)]

@@ -55,5 +55,5 @@ def _encode(leaf: Any) -> tuple[str, np.ndarray]:
 
 def _decode(kind: str, array: np.ndarray) -> Any:
     if kind.startswith(_KEY):
-        return jax.random.wrap_key_data(array, impl=kind.removeprefix(_KEY))
+        return jax.random.wrap_key_data(jnp.asarray(array), impl=kind.removeprefix(_KEY))
     return jnp.asarray(array.view(jnp.dtype(kind))) if kind else array

@@ -42,7 +42,7 @@ class BiasVariance(Experiment):
     def axes(self) -> dict[str, Axis]:
         degrees = range(self.max_degree + 1)
         return {
-            "degree": Axis(degrees, "polynomial degree", marks={"n points": self.n_train - 1}),
+            "degree": Axis(degrees, "polynomial degree", marks={"interpolation": self.n_train - 1}),
             "term": Axis(degrees, "Legendre term"),
         }
 
@@ -96,8 +96,8 @@ class BiasVariance(Experiment):
     def statistics(
         self, draws: Mapping[str, np.ndarray], weights: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """Each replicate's risk in three parts, whose means are squared bias, variance and noise."""
-        target, norms, beyond = self._target()
+        """Each replicate's risk in three parts, with means squared bias, variance and noise."""
+        target, norms, _ = self._target()
         variance = np.full(draws["risk"].shape, np.nan)
         for degree in range(self.max_degree + 1):
             usable = np.isfinite(draws["risk"][:, degree]) & np.isfinite(weights)

@@ -21,6 +21,9 @@ Key = dict[str, Artist]
 _MEDIAN: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9}
 _THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6)), "linewidth": 1.1}
 _DOUBTED: dict[str, Any] = {"linestyle": "none", "marker": "o", "markerfacecolor": "white"}
+_OFF_SCALE: dict[str, Any] = {**_DOUBTED, "marker": "^"}
+_UPPER_LIMIT: dict[str, Any] = {"linestyle": "none", "marker": "v"}
+_THEORY_POINTS: dict[str, Any] = {**_THEORY, "linestyle": "none", "marker": "x"}
 _THEORY_NAMES = {"exact": "exact theory", "asymptotic": "asymptotic theory", "bound": "bound"}
 
 
@@ -70,15 +73,17 @@ def label_x_axis(ax: Axes, axes: Sequence[Axis], categories: Sequence[str] = ())
     else:
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=x.dtype.kind in "iu", steps=[1, 2, 5]))
     marks = {mark for axis in axes for mark in axis.marks.items() if x.min() <= mark[1] <= x.max()}
+    alone = len(marks) == 1 and len(ax.get_title("left")) < 5  # else the top is taken
     for text, position in sorted(marks):
         ax.axvline(position, color=GUIDE, linewidth=0.5, zorder=0)
         ax.annotate(
             text,
-            (position, 0),
+            (position, 1 if alone else 0),
             xycoords=ax.get_xaxis_transform(),
-            xytext=(2, 4),
+            xytext=(0, 5) if alone else (2, 4),
             textcoords="offset points",
-            rotation=90 if len(marks) > 1 else 0,
+            horizontalalignment="center" if alone else "left",
+            rotation=0 if alone else 90,
             color=GUIDE,
             fontsize="small",
         )
@@ -88,6 +93,12 @@ def _draw_curve(
     ax: Axes, x: np.ndarray, s: Summary, colour: Any, theory_kind: str, spread: bool, key: Key
 ) -> Line2D:
     bottom, top = ax.get_ylim()
+    # On a log scale, a mean that is within its error of zero is shown as an upper limit.
+    faint = _unresolved(s) & (ax.get_yscale() == "log")
+    if faint.any():
+        ax.plot(x[faint], (s.mean + 2 * s.stderr)[faint], color=colour, **_UPPER_LIMIT)
+        key["upper limit (2 standard errors)"] = Line2D([], [], color=GUIDE, **_UPPER_LIMIT)
+        s = s._replace(mean=np.where(faint, np.nan, s.mean))
     (line,) = ax.plot(x, s.mean, color=colour, marker="o" if len(x) <= 25 else "", markersize=2.5)
     key["mean"] = Line2D([], [], color=GUIDE)
     if np.isfinite(s.stderr).any():
@@ -102,20 +113,18 @@ def _draw_curve(
     if np.isfinite(s.theory).any():
         # A dotted line through a few scattered values would not show.
         sparse = np.isfinite(s.theory).sum() < max(len(x) / 2, 2)
-        look = _THEORY | ({"linestyle": "none", "marker": "x"} if sparse else {})
+        look = _THEORY_POINTS if sparse else _THEORY
         ax.plot(x, s.theory, zorder=3, **look)
         key[_THEORY_NAMES[theory_kind]] = Line2D([], [], **look)
-    doubted = ~s.mean_reliable
+    doubted = ~s.mean_reliable & (bottom <= s.mean) & (s.mean <= top)
     if doubted.any():
-        ax.plot(x[doubted], s.mean[doubted], color=colour, zorder=4, **_DOUBTED)
+        ax.plot(x[doubted], s.mean[doubted], color=colour, zorder=4, clip_on=False, **_DOUBTED)
         key["mean unreliable"] = Line2D([], [], color=GUIDE, **_DOUBTED)
     beyond = s.mean > top
     if beyond.any():
         edge = np.full(beyond.sum(), top)
-        ax.plot(
-            x[beyond], edge, color=colour, clip_on=False, zorder=4, **_DOUBTED | {"marker": "^"}
-        )
-        key["mean off the scale"] = Line2D([], [], color=GUIDE, **_DOUBTED | {"marker": "^"})
+        ax.plot(x[beyond], edge, color=colour, clip_on=False, zorder=4, **_OFF_SCALE)
+        key["unreliable, off the scale"] = Line2D([], [], color=GUIDE, **_OFF_SCALE)
         if spread:
             peak = np.nanargmax(s.mean)
             ax.annotate(
@@ -136,14 +145,17 @@ def _limits(curves: Sequence[Curve], scale: Scale, spread: bool) -> tuple[float,
         values = np.concatenate(arrays)
         return values[np.isfinite(values) & ((values > 0) | (scale == "linear"))]
 
+    def shown(s: Summary) -> np.ndarray:
+        return np.where(_unresolved(s) & (scale == "log"), s.mean + 2 * s.stderr, s.mean)
+
     def steady(s: Summary) -> np.ndarray:
         bands = (s.q05, s.q95) if spread else ()
         with np.errstate(invalid="ignore"):
-            trusted = (s.mean, s.mean + s.stderr, s.theory, *bands)
+            trusted = (shown(s), s.mean + s.stderr, s.theory, *bands)
         return drawable(s.median, *(values[s.mean_reliable] for values in trusted))
 
     each = [steady(curve.summary) for curve in curves]
-    means = drawable(*(curve.summary.mean for curve in curves))
+    means = drawable(*(shown(curve.summary) for curve in curves))
     values = drawable(*each) if any(map(len, each)) else means
     if not len(values):
         return None
@@ -158,6 +170,11 @@ def _limits(curves: Sequence[Curve], scale: Scale, spread: bool) -> tuple[float,
         low = max(low, each[0].min() * 1e-4)
     margin = max(10 ** (0.05 * (np.log10(high) - np.log10(low))), 1.02)
     return low / margin, high * margin
+
+
+def _unresolved(s: Summary) -> np.ndarray:
+    """Where a statistic across replicates, which has no median, cannot be told from zero."""
+    return np.isnan(s.median) & (np.abs(s.mean) < 2 * s.stderr)
 
 
 def _is_text(axis: Axis) -> bool:

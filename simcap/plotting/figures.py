@@ -1,5 +1,6 @@
 """Whole figures: of one run, of a sweep, or of several runs compared."""
 
+import io
 import math
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -69,9 +70,9 @@ def plot(
         key: Key = {}
         for i, cell in enumerate(cells):
             axes = figure.add_subplot(rows, columns, i + 1)
-            key = draw_panel(axes, cell.runs, cell.panel, scale) | key
             letter = f"({ascii_lowercase[i]}) " if 1 < len(cells) <= 26 else ""
             axes.set_title(letter + cell.title)
+            key |= draw_panel(axes, cell.runs, cell.panel, scale)
         if key:
             entries_across = max(int(size[0] / width * 2.4), 1)
             figure.legend(
@@ -95,10 +96,19 @@ def own_figure(
     return figure
 
 
-def save_run_figure(result: Result, draw: Callable[[Result, Any], None] | None) -> None:
+def save_run_figure(result: Result, draw: Callable[[Result, Any], None] | None = None) -> None:
     assert result.folder is not None
     figure = plot(result) if draw is None else own_figure(result, draw)
     save(figure, [result.folder / name for name in FIGURES])
+
+
+def warm_up() -> None:
+    """Load the fonts and file writers, which the first figure would otherwise wait for."""
+    with styled():
+        figure = Figure(figsize=(1, 1))
+        figure.text(0, 0, "0")
+        for name in FIGURES:
+            figure.savefig(io.BytesIO(), format=Path(name).suffix[1:])
 
 
 def save(figure: Figure, paths: Iterable[Path], style: Style = "paper") -> None:

@@ -1,6 +1,7 @@
 """One panel of a figure, in the form that suits its metrics' axes."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -48,7 +49,7 @@ def is_map(result: Result, name: str) -> bool:
 def _plane(result: Result, name: str) -> tuple[list[str], Summary, list[str]]:
     """The metric over at most two axes, at the last position of the others, and where that is."""
     axes = result.layout.metrics[name].axes
-    index = (..., *(-1 for _ in axes[2:]))
+    index: Any = (..., *(-1 for _ in axes[2:]))
     where = [f"{axis} = {_short(result[axis][-1])}" for axis in axes[2:]]
     return list(axes[:2]), Summary(*(values[index] for values in result.summary[name])), where
 

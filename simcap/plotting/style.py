@@ -6,6 +6,7 @@ from typing import Any, Literal
 import matplotlib
 import numpy as np
 from matplotlib.axis import Axis
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 Style = Literal["paper", "slides"]
@@ -27,7 +28,7 @@ def styled(style: Style = "paper") -> AbstractContextManager[None]:
         "axes.titley": 1.0,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "legend.frameon": False,
         "legend.fontsize": 0.9 * size,
         "legend.title_fontsize": 0.9 * size,
@@ -52,7 +53,7 @@ def log_ticks(axis: Axis, low: float, high: float) -> None:
     if decades < 0.7:
         axis.set_major_locator(MaxNLocator(5))
     else:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.2 else (1,), numticks=8))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,), numticks=8))
     axis.set_minor_locator(NullLocator())
     plain = low > 1e-4 and high < 1e5
     axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}" if plain else scientific(x)))

@@ -34,11 +34,10 @@ def write_summary(path: Path, result: Result) -> None:
 def _rows(result: Result, name: str) -> Iterator[dict[str, Any]]:
     layout, summary = result.layout, result.summary[name]
     applies = layout.applies(name)
+    grid: tuple[np.ndarray, ...] = np.indices(applies.shape, sparse=True)
     columns = {
         coordinate: np.broadcast_to(values[positions], applies.shape)
-        for axis, positions in zip(
-            layout.metrics[name].axes, np.indices(applies.shape, sparse=True), strict=True
-        )
+        for axis, positions in zip(layout.metrics[name].axes, grid, strict=True)
         for coordinate, values in layout.coordinates(axis).items()
     }
     columns |= {key: getattr(summary, key) for key in (*_NUMBERS, "mean_reliable", "n_failed")}

@@ -1,0 +1,15 @@
+"""Benchmark suites. Each takes a number of rounds and yields the rows of a table."""
+
+from collections.abc import Callable, Iterator
+
+from simcap.benchmarks.commands import command, scale
+from simcap.benchmarks.gpu import gpu
+from simcap.benchmarks.linear import warm
+from simcap.benchmarks.timing import Row
+
+SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
+    "warm": warm,
+    "command": command,
+    "scale": scale,
+    "gpu": gpu,
+}

@@ -1,0 +1,62 @@
+"""What an experiment's optional hooks add to its result: statistics, files and a figure."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from simcap.engine.experiment import Experiment
+from simcap.errors import ContractError
+from simcap.results import store
+from simcap.results.layout import Layout
+from simcap.results.manifest import Manifest
+from simcap.results.result import Result
+from simcap.results.statistics import Summary, summarise
+
+
+def result_of(
+    experiment: Experiment,
+    manifest: Manifest,
+    layout: Layout,
+    draws: Mapping[str, np.ndarray],
+    folder: Path | None = None,
+) -> Result:
+    return Result(manifest, layout, draws, partial(_across, experiment), folder)
+
+
+def extra_files(experiment: Experiment, result: Result) -> Mapping[str, bytes]:
+    files = experiment.files(result)
+    taken = (*store.RUN_FILES, store.SWEEP, store.LOG)
+    for name, content in files.items():
+        plain = Path(name).name == name and not name.startswith(".")
+        if not plain or name in taken or not isinstance(content, bytes):
+            raise ContractError(
+                f"{type(experiment).__name__}.files returns {name!r}; give bytes, under a plain "
+                "file name that the engine does not use"
+            )
+    return files
+
+
+def draw_figure(experiment: Experiment, result: Result) -> None:
+    from simcap.plotting.figures import save_run_figure
+
+    save_run_figure(result, experiment.draw if experiment.has_own_figure() else None)
+
+
+def _across(experiment: Experiment, result: Result) -> dict[str, Summary]:
+    layout, count = result.layout, result.replicates
+    names = layout.names("statistic")
+    if not names:
+        return {}
+    weights = np.full(count, 1 / count) if result.weights is None else result.weights
+    values = experiment.statistics(result.draws, weights)
+    for name in names:
+        if name not in values or np.shape(values[name]) != (count, *layout.shape(name)):
+            raise ContractError(
+                f"{type(experiment).__name__}.statistics must return {name} with shape "
+                f"{(count, *layout.shape(name))}, a row per replicate"
+            )
+    return {
+        name: summarise(layout, name, np.asarray(values[name]), result.weights) for name in names
+    }

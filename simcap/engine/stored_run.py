@@ -1,0 +1,96 @@
+"""A run with a folder: starting it, resuming it or extending it."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from simcap.engine.computation import Computation
+from simcap.engine.experiment import Experiment
+from simcap.engine.identity import check_same_run, manifest_of, record_source
+from simcap.engine.outputs import extra_files, result_of
+from simcap.engine.settings import Settings
+from simcap.engine.source import source_checksum
+from simcap.errors import StoreError
+from simcap.results import store
+from simcap.results.draws import DRAWS, Draws
+from simcap.results.files import locked
+from simcap.results.manifest import Manifest
+from simcap.results.result import Result
+
+logger = logging.getLogger(__name__)
+
+Paint = Callable[[Experiment, Result], None]
+
+
+def run_in_folder(folder: Path, computation: Computation, paint: Paint) -> Result:
+    """Bring the folder up to the replicates asked for, and return all that it holds."""
+    manifest, experiment = computation.manifest, computation.program.experiment
+    manifest.source_checksums = [source_checksum(type(experiment))]
+    _earlier_run(folder, manifest, experiment)  # a refusal should not leave even a lock file
+    with locked(folder):
+        result = _complete(folder, computation)
+        if not _exist(folder, store.FIGURES):
+            paint(experiment, result)
+    return result
+
+
+def is_finished(experiment: Experiment, settings: Settings, folder: Path) -> bool:
+    """Whether a run would find nothing to do, and nothing to say, in this folder."""
+    try:
+        stored = _earlier_run(folder, manifest_of(experiment, settings), experiment)
+    except StoreError:
+        return False
+    return (
+        stored is not None
+        and stored.status == "complete"
+        and stored.replicates >= settings.replicates
+        and stored.source_checksums == [source_checksum(type(experiment))]
+        and _exist(folder, (DRAWS, store.SUMMARY, *store.FIGURES))
+    )
+
+
+def _complete(folder: Path, computation: Computation) -> Result:
+    manifest, program = computation.manifest, computation.program
+    experiment, layout = program.experiment, program.layout
+    draws = Draws(manifest.replicates)
+    if stored := _earlier_run(folder, manifest, experiment):
+        record_source(folder, stored, manifest)
+        draws = store.stored_draws(folder, stored, layout, manifest.replicates)
+        logger.info("%d replicates are already in %s.", np.count_nonzero(draws.done), folder)
+        if stored.status == "complete" and draws.done.all():
+            result = result_of(experiment, stored, layout, draws.arrays, folder)
+            if not _exist(folder, (store.SUMMARY, *stored.files)):
+                store.finish(folder, result, extra_files(experiment, result))
+            return result
+        computation.take_over(stored)
+
+    try:
+        draws = computation.fill_stored(draws, folder)
+        result = result_of(experiment, manifest, layout, draws.arrays, folder)
+        store.assemble(folder, result)
+        store.finish(folder, result, extra_files(experiment, result))
+    except BaseException as error:
+        failed = isinstance(error, Exception)
+        manifest.status = "failed" if failed else "interrupted"
+        manifest.error = f"{type(error).__name__}: {error}" if failed else None
+        with suppress(StoreError):
+            store.write_manifest(folder, manifest)
+        raise
+    return result
+
+
+def _earlier_run(folder: Path, manifest: Manifest, experiment: Experiment) -> Manifest | None:
+    """The manifest in the folder, if there is one. Raises unless the folder is free or ours."""
+    stored = store.read_manifest(folder)
+    if stored is None:
+        store.refuse_foreign_files(folder, (store.SWEEP, *store.RUN_FILES))
+    else:
+        check_same_run(folder, stored, manifest, experiment)
+    return stored
+
+
+def _exist(folder: Path, names: tuple[str, ...]) -> bool:
+    return all((folder / name).exists() for name in names)

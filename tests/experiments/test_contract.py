@@ -1,0 +1,67 @@
+"""Every config keeps the contract, at the size given by its file in tiny/."""
+
+import csv
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+import simcap
+from simcap.cli.config import Configs
+from simcap.cli.jobs import Job
+from simcap.cli.report import report
+from simcap.engine import tracing
+
+CONFIGS = Configs(None)
+
+
+def assert_same_draws(first, second, experiment):
+    tolerance = 1e-7 if experiment.dtype == "float64" else 1e-2
+    for name, values in first.items():
+        scale = np.abs(values[np.isfinite(values)].astype(float)).max(initial=0)
+        np.testing.assert_allclose(values, second[name], tolerance, tolerance * 1e-2 * scale)
+
+
+@pytest.mark.parametrize("choice", CONFIGS.files)
+def test_contract(choice, tmp_path, monkeypatch):
+    request = CONFIGS.request(choice)
+    tiny = yaml.safe_load((Path(__file__).parent / "tiny" / f"{choice}.yaml").read_text())
+    experiment = Job.of(replace(request, values=request.values | tiny)).experiment
+    traces, call = Counter(), tracing.Step.__call__
+    monkeypatch.setattr(tracing.Step, "__call__", lambda *a: traces.update([a[0]]) or call(*a))
+
+    fresh = simcap.run(experiment, 5, chunk_size=2)
+    after_first = traces.copy()
+    simcap.run(experiment, 2, out=tmp_path, chunk_size=2)
+    extended = simcap.run(experiment, 5, out=tmp_path, chunk_size=2)
+    alone = simcap.replay(experiment, 3)
+    other_seed = simcap.run(experiment, 2, seed=1, chunk_size=2)
+
+    for name, values in fresh.draws.items():
+        assert values.shape == (5, *fresh.layout.shape(name))
+        assert other_seed[name].shape[1:] == values.shape[1:]
+    assert_same_draws(fresh.draws, extended.draws, experiment)
+    assert_same_draws({name: values[3] for name, values in fresh.draws.items()}, alone, experiment)
+    assert not any(summary.n_failed.any() for summary in fresh.summary.values())
+    if experiment.traceable:
+        assert traces == after_first
+
+    stored = simcap.load(tmp_path)
+    assert report(stored)
+    assert set(stored.to_xarray().data_vars) >= set(fresh.draws)
+    with (tmp_path / "summary.csv").open() as file:
+        assert {row["metric"] for row in csv.DictReader(file)} == set(fresh.summary)
+    assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("name", simcap.experiments.__all__)
+def test_the_class_and_the_command_line_agree_and_explain_every_key(name):
+    kind = getattr(simcap.experiments, name)
+    job = Job.of(CONFIGS.request(kind.name))
+    assert job.experiment == kind()
+    assert job.settings.replicates == kind.default_replicates
+    assert all(key.help for key in kind.keys_by_name().values())

@@ -1,0 +1,3 @@
+n_train: 12
+n_test: 20
+max_degree: 3

@@ -1,0 +1,3 @@
+n_train: 6
+n_test: 40
+true_dim: 3

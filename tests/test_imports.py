@@ -1,0 +1,61 @@
+"""The import directions of docs/architecture.md."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import simcap
+
+PACKAGE = Path(simcap.__file__).parent
+MAY_IMPORT = {
+    "kernels": set(),
+    "theory": set(),
+    "results": set(),
+    "plotting": {"results"},
+    "engine": {"results", "plotting"},
+    "experiments": {"engine", "kernels", "results", "theory"},
+    "benchmarks": {"engine", "experiments", "kernels", "results", "theory"},
+    "cli": {"benchmarks", "engine", "experiments", "plotting", "results"},
+}
+SOLE_IMPORTER = {"matplotlib": "plotting", "hydra": "cli", "omegaconf": "cli"}
+WITHOUT_JAX = {"theory", "results", "plotting"}
+
+
+def imports(node):
+    """The dotted names imported at run time, at any depth."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports(child)
+
+
+@pytest.mark.parametrize("layer", sorted(p.parent.name for p in PACKAGE.glob("*/__init__.py")))
+def test_import_directions(layer):
+    for path in (PACKAGE / layer).rglob("*.py"):
+        for name in imports(ast.parse(path.read_text())):
+            top, inner, *_ = [*name.split("."), ""]
+            where = f"{path.relative_to(PACKAGE)} imports {name}"
+            assert SOLE_IMPORTER.get(top, layer) == layer, where
+            assert not (top == "jax" and (layer in WITHOUT_JAX or inner.startswith("_"))), where
+            if top == "simcap" and inner in MAY_IMPORT:
+                between_experiments = inner == "experiments" and path.name != "__init__.py"
+                assert inner in MAY_IMPORT[layer] or (inner == layer and not between_experiments), (
+                    where
+                )
+
+
+def test_the_kernels_load_nothing_heavy_and_change_no_setting():
+    code = """
+import sys, jax
+before = dict(jax.config.values)
+import simcap.kernels
+assert dict(jax.config.values) == before
+assert not {"hydra", "matplotlib", "xarray"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
