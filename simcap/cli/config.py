@@ -4,7 +4,7 @@ import itertools
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,7 @@ class Request:
     choice: str
     target: str
     values: dict[str, Any]
+    description: str = ""
 
 
 class Configs:
@@ -69,7 +70,7 @@ class Configs:
                 f"{self.files[choice]} must start with the line '# @package _global_' and name its "
                 "class as '_target_: module.Class'"
             )
-        return Request(choice, values.pop("_target_"), values)
+        return Request(choice, values.pop("_target_"), values, values.pop("_description_", ""))
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Overrides:
             raise InputError(f"no experiment was named; add +experiment= with one of {names}")
         bases = [configs.request(str(choice)) for choice in values.pop("experiment")]
         return [
-            Request(base.choice, base.target, base.values | dict(zip(values, each, strict=True)))
+            replace(base, values=base.values | dict(zip(values, each, strict=True)))
             for base in bases
             for each in itertools.product(*values.values())
         ]

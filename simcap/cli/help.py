@@ -50,7 +50,7 @@ def explanation(request: Request) -> str:
 
 
 def _description(request: Request) -> str:
-    return inspect.cleandoc(experiment_class(request).__doc__ or "")
+    return request.description or inspect.cleandoc(experiment_class(request).__doc__ or "")
 
 
 def _as_typed(value: object) -> str:
