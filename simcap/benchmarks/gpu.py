@@ -8,12 +8,10 @@ import numpy as np
 
 from simcap.benchmarks.commands import cost_of
 from simcap.benchmarks.timing import Row, duration, take_turns, timer
-from simcap.engine.contract import layout_of
 from simcap.engine.experiment import Experiment
 from simcap.engine.hardware import place, select_devices
-from simcap.engine.program import program_of
-from simcap.engine.runner import run
-from simcap.engine.settings import DeviceChoice
+from simcap.engine.runner import prepare, run
+from simcap.engine.settings import DeviceChoice, Settings
 from simcap.engine.tracing import simulation_mode
 from simcap.experiments import BiasVariance, DoubleDescent
 
@@ -37,8 +35,8 @@ def gpu(rounds: int, device: DeviceChoice = "gpu") -> Iterator[Row]:
 
 
 def _kernel_times(experiment: Experiment, device: Any, rounds: int) -> tuple[int, list[float]]:
+    program, _ = prepare(experiment, Settings())
     with simulation_mode():
-        program = program_of(experiment, layout_of(experiment, 1), 0)
         batch = place(program, [device], 2**32, None).chunk_size
         # Fresh replicates each time, so that the rare ones that need the SVD are paid for.
         starts = iter(range(0, 2**32, batch))

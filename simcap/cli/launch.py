@@ -1,64 +1,19 @@
 """Handing a sweep's jobs to one of Hydra's launchers."""
 
-import logging
 import os
 import sys
 import tempfile
-import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Sequence
 from pathlib import Path
 
 import hydra
 from omegaconf import DictConfig
 
-from simcap.cli.config import CONF, Configs, Request, quoted
-from simcap.cli.jobs import Job
-from simcap.cli.process import configure_jax, show_messages
-from simcap.cli.report import report
+from simcap.cli.config import CONF, Configs, quoted
+from simcap.cli.process import show_messages
+from simcap.cli.task import Task, one_line
 from simcap.cli.workers import Pool, join, visible_gpus
 from simcap.engine.hardware import core_count
-from simcap.engine.runner import execute
-from simcap.results.store import LOG
-
-_FAILED = "Failed: "
-
-
-@dataclass(frozen=True)
-class Task:
-    """A job as it travels to a worker: plain values, which the worker checks and builds again."""
-
-    request: Request
-    folder: Path
-
-    def run(self, *, progress: bool) -> None:
-        """Run the job. Whatever happens goes into its log, and nothing is raised."""
-        try:
-            with _logging_to(self.folder / LOG) as log:
-                log.info("Started %s.", datetime.now().isoformat(" ", "seconds"))
-                try:
-                    job = Job.of(self.request)
-                    configure_jax(job.settings.device)
-                    result = execute(job.experiment, job.settings, self.folder, progress=progress)
-                    log.info("%s", report(result))
-                    outcome = "done"
-                except Exception as error:
-                    reason = " ".join(f"{type(error).__name__}: {error}".split())
-                    log.error("%s%s%s", traceback.format_exc(), _FAILED, reason)
-                    outcome = "failed"
-        except OSError as error:
-            outcome = f"failed, and cannot write its log ({error.strerror})"
-        print(f"{self.folder.name}: {outcome}", flush=True)
-
-    def failure(self) -> str | None:
-        """Why the latest attempt failed, if the log says."""
-        with suppress(OSError, IndexError):
-            last = (self.folder / LOG).read_text("utf-8", "replace").splitlines()[-1]
-            if last.startswith(_FAILED):
-                return last.removeprefix(_FAILED)
-        return None
 
 
 class Launcher:
@@ -74,17 +29,30 @@ class Launcher:
         return self.kind == "BasicLauncher"
 
     def launch(self, tasks: Sequence[Task], folder: Path, *, use_gpus: bool) -> None:
-        """Run the tasks and wait for them. The launcher's own files go under ``folder``."""
-        parent, import_paths, in_process = os.getpid(), self.configs.import_paths, self.in_process
-        arguments = [*self.overrides, f"hydra.sweep.dir={quoted(folder / '.hydra')}"]
-        if self.configs.user_folder:
-            arguments.append(f"--config-dir={self.configs.user_folder}")
-        gpus = visible_gpus() if use_gpus and not in_process else ()
+        """Run the tasks and wait for them all, even if a worker dies."""
+        scratch = folder / ".hydra"
+        earlier = set(scratch.glob(".submitit/*"))
+        try:
+            self._sweep(tasks, scratch, use_gpus)
+        except Exception as error:
+            print(f"simcap: the launcher reports {one_line(error)[:400]}", file=sys.stderr)
+            if self.kind == "JoblibLauncher":
+                self._launch_again(tasks, folder, use_gpus)
+            elif self.kind in ("SlurmLauncher", "LocalLauncher"):
+                self._wait_for(set(scratch.glob(".submitit/*")) - earlier)
+
+    def _sweep(self, tasks: Sequence[Task], scratch: Path, use_gpus: bool) -> None:
+        # Hydra sweeps over positions in the list, so that only missing jobs are submitted.
+        overrides = [f"+task=range({len(tasks)})", f"hydra.sweep.dir={quoted(scratch)}"]
+        overrides += self.overrides
+        gpus = visible_gpus() if use_gpus and not self.in_process else ()
         size = len(tasks) if self.kind == "LocalLauncher" else 0
         if self.kind == "JoblibLauncher":
             wanted = self.config.n_jobs if self.config.n_jobs > 0 else len(gpus) or core_count()
             size = min(wanted, len(tasks))
-            arguments.append(f"hydra.launcher.n_jobs={size}")
+            # Asked for one worker, joblib would run a lone job in this very process.
+            overrides.append(f"hydra.launcher.n_jobs={size if len(tasks) > 1 else 2}")
+        parent, import_paths, progress = os.getpid(), self.configs.import_paths, self.in_process
 
         with tempfile.TemporaryDirectory(prefix="simcap-") as slots:
             pool = Pool(size, gpus, Path(slots), parent) if size else None
@@ -95,24 +63,31 @@ class Launcher:
                     show_messages()
                     if pool:
                         join(pool)
-                tasks[config.task].run(progress=in_process)
+                tasks[config.task].run(progress=progress)
 
-            # Hydra sweeps over positions in the list, so that only missing jobs are submitted.
-            sys.argv[1:] = ["--multirun", f"+task=range({len(tasks)})", *arguments]
+            folder = self.configs.user_folder
+            sys.argv[1:] = [
+                *overrides,
+                "--multirun",
+                *([f"--config-dir={folder}"] if folder else []),
+            ]
             os.environ["HYDRA_FULL_ERROR"] = "1"  # raise, where Hydra would exit
             hydra.main(str(CONF), "config", version_base="1.3")(work)()
 
+    def _launch_again(self, tasks: Sequence[Task], folder: Path, use_gpus: bool) -> None:
+        """One worker's death ends joblib's whole pool. Any job then running may be the cause."""
+        suspects = [task for task in tasks if task.started and not task.ended]
+        if not suspects or len(tasks) == 1:
+            return
+        waiting = [task for task in tasks if not task.started]
+        for group in filter(None, [waiting, *([task] for task in suspects)]):
+            self.launch(group, folder, use_gpus=use_gpus)
 
-@contextmanager
-def _logging_to(path: Path) -> Iterator[logging.Logger]:
-    """A logger for this file alone. The engine's messages go there too."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handler = logging.FileHandler(path, encoding="utf-8")
-    own, engine = logging.Logger("job"), logging.getLogger("simcap")
-    own.addHandler(handler)
-    engine.addHandler(handler)
-    try:
-        yield own
-    finally:
-        engine.removeHandler(handler)
-        handler.close()
+    def _wait_for(self, submitted: set[Path]) -> None:
+        """Hydra stops waiting at the first job that dies, while the others go on."""
+        import submitit
+
+        kind = submitit.SlurmJob if self.kind == "SlurmLauncher" else submitit.LocalJob
+        for path in submitted:
+            if any(path.glob("*_submitted.pkl")):
+                kind(path.parent / "%j", path.name).wait()

@@ -85,7 +85,8 @@ class Experiment(Parameters):
 
     @cached_property
     def data(self) -> Any:
-        return self.load_data()
+        with jax.enable_x64(True):  # or the data would depend on who first asks for it
+            return self.load_data()
 
     @classmethod
     def has_own_figure(cls) -> bool:

@@ -13,6 +13,7 @@ import msgspec
 
 from simcap.errors import ContractError, InputError
 
+_LARGEST_SIZE = 2**53
 _LIMITS = {
     "at_least": operator.ge,
     "above": operator.gt,
@@ -71,6 +72,11 @@ class Key:
     def convert(self, value: Any) -> Any:
         """The value as this key's type: 1e4 becomes an int, and a list a tuple."""
         refusal = InputError(f"{self.name}={value!r} is not allowed; give {self.expected}")
+        whole = self.type in (int, int | None) and not {"below", "at_most"} & self.limits.keys()
+        if whole and isinstance(value, int | float) and value > _LARGEST_SIZE:
+            raise InputError(
+                f"{self.name}={value:g} is too large for any machine; lower {self.name}"
+            )
         try:
             converted = msgspec.convert(plain(value), self.type, strict=False)
         except (msgspec.ValidationError, TypeError):

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from simcap.engine.experiment import Experiment
 from simcap.engine.hardware import require_working_memory, select_devices
 from simcap.engine.identity import manifest_of
 from simcap.engine.outputs import draw_figure, result_of
-from simcap.engine.program import program_of
+from simcap.engine.program import Program, program_of
 from simcap.engine.settings import DeviceChoice, Settings
 from simcap.engine.stored_run import Paint, run_in_folder
 from simcap.engine.tracing import simulation_mode
@@ -66,14 +67,12 @@ def execute(
     progress: bool,
     paint: Paint = draw_figure,
 ) -> Result:
-    """`run`, with its keys already checked. All that can be refused is, before any compiling."""
-    devices = select_devices(settings.device)
+    """`run`, with its keys already checked."""
+    program, devices = prepare(experiment, settings)
+    layout = program.layout
     with simulation_mode():
-        layout = layout_of(experiment, settings.replicates)
         manifest = manifest_of(experiment, settings)
         describe_layout(layout, manifest)
-        program = program_of(experiment, layout, settings.seed)
-        require_working_memory(program, devices[0])
         computation = Computation(program, devices, settings, manifest, progress)
         if folder is None:
             draws = Draws(settings.replicates)
@@ -86,6 +85,15 @@ def execute(
     return replace(result, draws={k: v[: settings.replicates] for k, v in result.draws.items()})
 
 
+def prepare(experiment: Experiment, settings: Settings) -> tuple[Program, list[Any]]:
+    """The traced program and its devices. All that can be refused is, and nothing is compiled."""
+    devices = select_devices(settings.device)
+    with simulation_mode():
+        program = program_of(experiment, layout_of(experiment, settings.replicates), settings.seed)
+    require_working_memory(program, devices[0])
+    return program, devices
+
+
 def replay(
     experiment: Experiment, index: int, seed: int = Settings.seed, *, device: DeviceChoice = "auto"
 ) -> dict[str, np.ndarray]:
@@ -94,13 +102,11 @@ def replay(
     settings = Settings(seed=seed, device=device)
     if not (isinstance(index, int | np.integer) and 0 <= index < 2**32):
         raise InputError(f"index={index!r} is not allowed; give a whole number, at least 0")
-    chosen = select_devices(settings.device)[0]
+    program, devices = prepare(experiment, settings)
     with simulation_mode():
-        program = program_of(experiment, layout_of(experiment, 1), settings.seed)
-        require_working_memory(program, chosen)
         state = program.first_state(np.array([index]))
         for position in range(len(program.steps)):
-            state = program.advance(position, state, chosen)
+            state = program.advance(position, state, devices[0])
         return {name: values[0] for name, values in program.measurements(state).items()}
 
 

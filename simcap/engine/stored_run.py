@@ -15,7 +15,7 @@ from simcap.engine.settings import Settings
 from simcap.engine.source import source_checksum
 from simcap.errors import StoreError
 from simcap.results import store
-from simcap.results.draws import DRAWS, Draws
+from simcap.results.draws import DRAWS, Draws, append_checkpoint
 from simcap.results.files import locked
 from simcap.results.manifest import Manifest
 from simcap.results.result import Result
@@ -71,11 +71,14 @@ def _complete(folder: Path, computation: Computation) -> Result:
         draws = computation.fill_stored(draws, folder)
         result = result_of(experiment, manifest, layout, draws.arrays, folder)
         store.assemble(folder, result)
+        draws.saved[:] = True
         store.finish(folder, result, extra_files(experiment, result))
     except BaseException as error:
         failed = isinstance(error, Exception)
         manifest.status = "failed" if failed else "interrupted"
         manifest.error = f"{type(error).__name__}: {error}" if failed else None
+        with suppress(StoreError):
+            append_checkpoint(folder, draws)
         with suppress(StoreError):
             store.write_manifest(folder, manifest)
         raise

@@ -25,7 +25,11 @@ def min_norm(X: ArrayLike, y: ArrayLike, *, rcond: float | Array | None = None) 
     """
     X, y = as_floats(X, y)
     check_rcond(rcond)
+    return _min_norm(X, y, rcond)
 
+
+@jax.jit
+def _min_norm(X: Array, y: Array, rcond: Array | None) -> Array:
     def solve(X: Array, Y: Array) -> Array:
         n, p = X.shape
         cutoff = default_rcond(n, p, X.dtype) if rcond is None else rcond

@@ -43,7 +43,11 @@ def min_norm_path(
     """
     X, y = as_floats(X, y)
     check_rcond(rcond)
+    return _min_norm_path(X, y, rcond, tolerance)
 
+
+@partial(jax.jit, static_argnames="tolerance")
+def _min_norm_path(X: Array, y: Array, rcond: Array | None, tolerance: float) -> Array:
     def solve(X: Array, Y: Array) -> Array:
         n, p = X.shape
         cutoff = default_rcond(n, jnp.arange(1, p + 1), X.dtype) if rcond is None else rcond

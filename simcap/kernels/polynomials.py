@@ -1,6 +1,7 @@
 """Polynomial features, and the least-squares polynomials of every degree."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, get_args
 
 import jax
@@ -106,6 +107,7 @@ def _to_unit(x: Array, domain: Array) -> Array:
     return (x - middle) * scale
 
 
+@partial(jax.jit, static_argnames=("max_degree", "basis"))
 def _basis_rows(x: Array, max_degree: int, basis: Basis) -> Array:
     """The basis along a new first axis, by Pₖ₊₁ = (1 + bₖ) x Pₖ − bₖ Pₖ₋₁."""
     if basis not in get_args(Basis):

@@ -1,6 +1,7 @@
 """Float64 Gaussian and Wishart draws that are quick to compile and to run."""
 
 import math
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +22,7 @@ def standard_normal(key: Array, shape: tuple[int, ...]) -> Array:
     return jnp.concatenate([first, second])[:size].reshape(shape)
 
 
+@partial(jax.jit, static_argnames=("samples", "dimension"))
 def wishart_factor(key: Array, samples: int, dimension: int) -> Array:
     """A matrix F for which FᵀF has the law of ZᵀZ, where Z is samples × dimension and N(0, 1).
 

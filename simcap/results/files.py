@@ -57,6 +57,7 @@ def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
     import filelock
 
     lock = filelock.FileLock(folder / LOCK, timeout=-1 if wait else 0)
+    new = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -65,6 +66,9 @@ def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
             f"{folder} is in use by another simcap process; let it finish, or choose another out="
         ) from None
     except OSError as error:
+        for path in new:
+            with suppress(OSError):
+                path.rmdir()
         raise StoreError(
             f"out={folder} cannot be written ({error.strerror}); choose a folder you can write to"
         ) from None

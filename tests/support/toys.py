@@ -1,5 +1,7 @@
 """Small experiments of each kind, whose right answers are known."""
 
+import os
+import signal
 import time
 from pathlib import Path
 from typing import ClassVar
@@ -120,3 +122,26 @@ class SlowStages(Slow, simcap.StagedExperiment):
 
     def measure(self, state):
         return {"value": state["value"]}
+
+
+class Worker(simcap.Experiment):
+    """Reports what its process was given."""
+
+    traceable: ClassVar[bool] = False
+
+    job: int = 0
+
+    def metrics(self):
+        return dict.fromkeys(("pid", "gpu", "memory_share", "cores", "first_core"), ())
+
+    def replicate(self, key):
+        if self.job < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+        cores = os.sched_getaffinity(0)
+        return {
+            "pid": os.getpid(),
+            "gpu": int(os.environ["CUDA_VISIBLE_DEVICES"]),
+            "memory_share": float(os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"]),
+            "cores": len(cores),
+            "first_core": min(cores),
+        }

@@ -1,0 +1,157 @@
+"""Single runs, as a user types them."""
+
+import csv
+import sys
+
+import numpy as np
+import pytest
+from commands import ROOT, TOYS, command
+
+import simcap
+from simcap.cli import main
+from simcap.cli.config import Configs, Overrides
+from simcap.cli.jobs import Job, output_folder
+from simcap.errors import SimcapError
+
+
+@pytest.fixture
+def in_process(tmp_path, monkeypatch):
+    """The command's function, without the cost of a new process or its JAX settings."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr("simcap.cli.process.gc.freeze", lambda: None)
+    monkeypatch.setattr("simcap.cli.main.configure_jax", lambda device: None)
+    monkeypatch.setattr("simcap.cli.sweep.configure_jax", lambda device: None)
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["simcap", *line.split()])
+        return main._command()
+
+    return call
+
+
+def test_the_headline_command_and_the_plot_script(tmp_path):
+    output = command(tmp_path, "+experiment=double_descent")
+    folder = tmp_path / "outputs/double_descent/seed=0"
+    assert "test_mse at p = 47 to 53" in output
+    assert "Saved in outputs/double_descent/seed=0" in output
+    assert len(output.splitlines()) < 30
+    with np.load(folder / "draws.npz") as draws:
+        assert draws["test_mse"].shape == (200, 100)
+        np.testing.assert_allclose(
+            draws["test_mse"], simcap.run(simcap.experiments.DoubleDescent())["test_mse"]
+        )
+    with (folder / "summary.csv").open() as file:
+        peak = next(row for row in csv.DictReader(file) if row["p"] == "50")
+    assert (peak["theory"], peak["theory_kind"], peak["mean_reliable"]) == ("inf", "exact", "False")
+
+    drawn = (folder / "figure.png").read_bytes()
+    (folder / "figure.png").unlink()
+    imported = command(tmp_path, folder, program=("-X", "importtime", ROOT / "scripts/plot.py"))
+    assert (folder / "figure.png").read_bytes() == drawn
+    assert " jax" not in imported
+
+
+def test_a_fault_is_one_line_and_a_failing_status(tmp_path):
+    output = command(tmp_path, "+experiment=double_descent", "+sed=1", status=1)
+    assert output == "simcap: sed is not a key of double_descent; did you mean seed?\n"
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("+experiment=double_descent n_trian=5", "n_trian .* did you mean n_train"),
+        ("+experiment=double_decent", "did you mean double_descent"),
+        ("n_train=5", r"add \+experiment="),
+        ("+experiment=double_descent noise_var=-1", "noise_var=-1 .* at least 0"),
+        ("+experiment=bias_variance noise_std=-0.1", "noise_std=-0.1 .* at least 0"),
+        ("+experiment=bias_variance test=wishart", "one of points, exact"),
+        ("+experiment=double_descent replicates=0", "replicates=0 .* at least 1"),
+        ("+experiment=double_descent n_train=ten", "n_train='ten' .* whole number"),
+        ("+experiment=double_descent n_train=1e6", "lower n_train"),
+        ("+experiment=double_descent n_train=1e30", "lower n_train"),
+        ("+experiment=double_descent n_test=1e30", "n_test"),
+        ("+experiment=double_descent n_train=[1", "n_train=.* cannot be read"),
+        ("+experiment=double_descent n_train", "write key=value"),
+        ("+experiment=double_descent n_train=${nowhere}", "nowhere"),
+        ("+experiment=double_descent seed=1,2", "add -m"),
+        ("+experiment=double_descent out=/dev/null/run", "out=.* cannot be written"),
+        (f"+experiment=double_descent out=new/{'x' * 300}", "out=.* cannot be written"),
+        ("+experiment=double_descent device=gpu", "finds no GPU"),
+        ("--config-dir nowhere", "nowhere is not a folder"),
+        ("-m +experiment=double_descent sed=1,2", "did you mean seed"),
+        ("-m +experiment=double_descent seed=1,2 device=gpu", "finds no GPU"),
+        ("-m +experiment=double_descent n_train=1e6,1e7", "lower n_train"),
+        ("-m +experiment=double_descent replicates=1,2", "replicates cannot be swept"),
+        ("-m +experiment=double_descent seed=1,2 hydra/launcher=slrum", "slrum"),
+        ("-m +experiment=double_descent seed=1,2 out=/dev/null/sweep", "cannot be written"),
+    ],
+)
+def test_bad_input_is_refused_before_compiling(line, message, in_process, tmp_path, monkeypatch):
+    monkeypatch.delattr("simcap.engine.program.compile_step")
+    with pytest.raises(SimcapError, match=message) as caught:
+        in_process(line)
+    assert "\n" not in str(caught.value)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("double_descent", "# @package _global_\n", "named like a built-in"),
+        ("mine", "_target_: toys.Ramp\n", "@package _global_"),
+        ("mine", "# @package _global_\n_target_: missing.Mine\n", "cannot be imported"),
+        ("mine", "# @package _global_\n_target_: pathlib.Path\n", "subclass of simcap.Experiment"),
+        ("mine", "# @package _global_\n_target_: toys.Ramp\nslop: 2\n", "did you mean slope"),
+        ("mine", "# @package _global_\na: [\n", "mine.yaml"),
+    ],
+)
+def test_faults_in_a_users_config_are_named(name, content, message, in_process, tmp_path):
+    (tmp_path / "conf/experiment").mkdir(parents=True)
+    (tmp_path / f"conf/experiment/{name}.yaml").write_text(content)
+    with pytest.raises(SimcapError, match=message):
+        in_process(f"--config-dir conf +experiment={name}")
+
+
+def test_listing_and_help(in_process, capsys):
+    in_process("")
+    listed = capsys.readouterr().out
+    assert all(f"\n  {name} " in listed for name in Configs(None).files)
+    in_process("+experiment=double_descent --help")
+    explained = " ".join(capsys.readouterr().out.split())
+    assert "noise_var=2.0 Variance of the label noise." in explained
+    assert "replicates=200" in explained
+
+
+def test_scientific_counts_interpolation_and_paths_as_text():
+    line = [
+        "+experiment=double_descent",
+        "replicates=1e4",
+        "true_dim=${n_train}",
+        "out=é, a=${seed}",
+    ]
+    overrides = Overrides.parse(line)
+    (request,) = overrides.requests(Configs(None))
+    job = Job.of(request)
+    assert (job.settings.replicates, job.experiment.true_dim) == (10_000, 50)
+    assert str(output_folder(request, overrides.out, job.name)) == "é, a=0"
+
+
+@pytest.mark.parametrize(("choice", "name"), [("scalar", "value"), ("walk", "position")])
+def test_all_devices_give_the_draws_of_one(choice, name, tmp_path):
+    arguments = (*TOYS, f"+experiment={choice}", "replicates=11", "device=all", "out=run")
+    command(tmp_path, *arguments, env={"JAX_NUM_CPU_DEVICES": "3"})
+    shared = simcap.load(tmp_path / "run")
+    assert shared.manifest.device == "3 × cpu"
+    experiment = Job.of(Configs(ROOT / "tests/support/conf").request(choice)).experiment
+    np.testing.assert_allclose(shared[name], simcap.run(experiment, 11)[name], rtol=1e-14)
+
+
+def test_a_damaged_compilation_cache_heals(tmp_path):
+    arguments, env = (*TOYS, "+experiment=ramp"), {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    command(tmp_path, *arguments, env=env)
+    (entry,) = (tmp_path / "cache").rglob("*simulate*-cache")
+    entry.write_bytes(entry.read_bytes()[:100])
+    assert "arning" not in command(tmp_path, *arguments, "seed=1", env=env)
+    assert entry.stat().st_size > 100

@@ -1,0 +1,113 @@
+from typing import ClassVar
+
+import jax
+import numpy as np
+import pytest
+from commands import ROOT, command
+from matplotlib.figure import Figure
+from toys import Ramp, Scalar
+
+import simcap
+from simcap.errors import InputError
+from simcap.plotting.figures import save
+
+
+class Peaked(simcap.Experiment):
+    """Exponential draws, but for a heavy-tailed middle cell."""
+
+    def axes(self):
+        return {"x": range(5)}
+
+    def metrics(self):
+        return {"loss": simcap.Metric(("x",), scale="log")}
+
+    def replicate(self, key):
+        u = jax.random.uniform(key, (5,))
+        return {"loss": (1 + u).at[2].set(u[2] ** -4)}
+
+    def theory(self):
+        return {"loss": simcap.Theory(np.array([1.5, 1.5, np.inf, 1.5, 1.5]))}
+
+
+class Surface(simcap.Experiment):
+    traceable: ClassVar[bool] = False
+
+    rows: int = 10
+
+    def axes(self):
+        return {
+            "a": range(12),
+            "b": simcap.Axis(np.logspace(0, 2, self.rows), scale="log"),
+            "c": ["u", "v"],
+        }
+
+    def metrics(self):
+        return {"z": simcap.Metric(("a", "b", "c"), scale="log")}
+
+    def replicate(self, key):
+        return {"z": np.arange(24.0 * self.rows).reshape(12, self.rows, 2)}
+
+
+def legend_of(owner):
+    legend = owner.legends[0] if isinstance(owner, Figure) else owner.get_legend()
+    return [text.get_text() for text in legend.get_texts()]
+
+
+def test_a_wild_mean_is_drawn_and_marked_but_does_not_flatten_the_rest():
+    result = simcap.run(Peaked(), 500)
+    figure, mean = simcap.plot(result), result.summary["loss"].mean
+    (ax,) = figure.axes
+    np.testing.assert_array_equal(ax.lines[0].get_ydata(), mean)
+    assert result.summary["loss"].median[2] < ax.get_ylim()[1] < mean[2] / 100
+    assert {"mean", "median", "exact theory", "unreliable, off the scale"} <= set(legend_of(figure))
+
+
+def test_the_first_varying_key_is_overlaid_and_the_others_make_panels():
+    runs = [simcap.run(Ramp(length=n, slope=s), 4) for n in (10, 2) for s in (1, 0.5)]
+    figure = simcap.plot(*runs)
+    assert [ax.get_title("left") for ax in figure.axes] == ["(a) slope = 0.5", "(b) slope = 1"]
+    assert legend_of(figure.axes[0]) == ["length = 2", "length = 10"]
+    assert len(legend_of(simcap.plot(*runs, panels=[]).axes[0])) == 4
+    assert simcap.plot(*runs, panels=["length"]).axes[0].get_title("left") == "(a) length = 2"
+
+
+def test_different_experiments_become_lettered_panels(tmp_path):
+    runs = [simcap.run(e, 4) for e in (Ramp(), Scalar(), Scalar(scale=2), Ramp())]
+    figure = simcap.plot(*runs)
+    assert [ax.get_title("left") for ax in figure.axes] == ["(a) ramp", "(b) scalar"]
+    assert [tick.get_text() for tick in figure.axes[1].get_xticklabels()] == [
+        "scale = 1",
+        "scale = 2",
+    ]
+    save(figure, [tmp_path / "figure.svg"])
+    assert (tmp_path / "figure.svg").read_text().startswith("<?xml")
+
+
+def test_two_long_axes_give_a_map_and_a_short_one_gives_curves():
+    result = simcap.run(Surface(), 1)
+    mesh = simcap.plot(result).axes[0].collections[0]
+    np.testing.assert_array_equal(mesh.get_array(), result["z"][0, :, :, -1].T)
+    assert len(legend_of(simcap.plot(simcap.run(Surface(rows=3), 1)).axes[0])) == 3
+
+
+def test_plot_draws_into_given_axes_and_names_what_it_cannot_draw():
+    result, ax = simcap.run(Ramp(), 4), Figure().add_subplot()
+    assert simcap.plot(result, ax=ax, scale="log") is ax.figure
+    assert (ax.get_yscale(), ax.get_xlabel()) == ("log", "x")
+    with pytest.raises(InputError, match="choose from height"):
+        simcap.plot(result, metric="width")
+
+
+def test_the_script_compares_runs_and_spares_a_figure_that_it_cannot_redraw(tmp_path):
+    class Drawn(Ramp):
+        def draw(self, result, figure):
+            figure.add_subplot().plot(result["height"])
+
+    simcap.run(Drawn(), 3, out=tmp_path / "own")
+    simcap.run(Scalar(), 3, out=tmp_path / "scalar")
+    own, script = (tmp_path / "own/figure.png").read_bytes(), (ROOT / "scripts/plot.py",)
+    assert "own/metrics.png" in command(tmp_path, "own", program=script)
+    assert (tmp_path / "own/figure.png").read_bytes() == own
+    command(tmp_path, "own", "scalar", "--style", "slides", "-o", "both.pdf", program=script)
+    assert (tmp_path / "both.pdf").read_bytes().startswith(b"%PDF")
+    assert "holds no manifest.json" in command(tmp_path, "typo", program=script, status=1)
