@@ -3,7 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from simcap.cli.jobs import Job, experiment_class, output_folder
 from simcap.cli.launch import Launcher
 from simcap.cli.process import configure_jax
 from simcap.cli.task import Task
-from simcap.engine.identity import folder_name
+from simcap.engine.identity import folder_name, run_name
 from simcap.engine.runner import prepare
 from simcap.engine.settings import Settings
 from simcap.engine.stored_run import is_finished
@@ -44,19 +44,20 @@ def run_sweep(overrides: Overrides, configs: Configs) -> int:
     _check(overrides)
     requests = overrides.requests(configs)
     launcher = Launcher(configs, overrides.for_hydra)
-    mixed = "experiment" in overrides.swept
-    planned = (_plan(request, mixed, here=launcher.in_process) for request in requests)
+    folder = output_folder(requests[0], overrides.out, _sweep_name(overrides))
+    earlier = sweep.job_folders(folder)
+    planned = (_plan(each, overrides.swept, earlier, here=launcher.in_process) for each in requests)
     jobs = {job.record.folder: job for job in planned}
     refusals = {name: job.error for name, job in jobs.items() if isinstance(job.error, SimcapError)}
     if len(refusals) == len(jobs):
         raise next(iter(refusals.values()))
 
-    folder = output_folder(requests[0], overrides.out, _sweep_name(overrides))
     swept = [key for key in overrides.swept if key != "experiment"]
     sweep.record_plan(folder, sweep.Plan(swept, [job.record for job in jobs.values()]))
     if overrides.out is None:
-        for job in jobs.values():
-            _adopt(job, folder)
+        for neighbour in folder.parent.glob("sweep*"):
+            with suppress(OSError, StoreError):  # then those jobs are simply computed again
+                _adopt(jobs.values(), neighbour, folder)
     tasks = [
         Task.of(job.request, folder.resolve() / name)
         for name, job in jobs.items()
@@ -86,22 +87,27 @@ def _check(overrides: Overrides) -> None:
             raise InputError(f"{override} is not used; name the folder with out= and sweep key=a,b")
 
 
-def _plan(request: Request, mixed: bool, *, here: bool) -> Planned:
+def _plan(
+    request: Request, swept: list[str], earlier: Mapping[tuple[str, str], str], *, here: bool
+) -> Planned:
     """Name the job and check it; its sizes too, if it is to run ``here`` in this process."""
     kind = experiment_class(request)
     defaults = kind.defaults() | {"seed": Settings.seed}
     given = {key: value for key, value in request.values.items() if key in defaults}
-    name, settings, error = folder_name({"seed": Settings.seed} | given), defaults | given, None
+    name = alone = folder_name(given | {"seed": given.get("seed", Settings.seed)})
+    settings, error = defaults | given, None
     try:
         job = Job.of(request)
-        name, settings = job.name, job.experiment.as_dict() | {"seed": job.settings.seed}
+        name, alone = run_name(job.experiment, job.settings.seed, swept), job.name
+        settings = job.experiment.as_dict() | {"seed": job.settings.seed}
         if here:
             configure_jax(job.settings.device)
             prepare(job.experiment, job.settings)
     except Exception as caught:  # the job meets it again when it runs, and logs it
         error = caught
-    name = f"{request.choice},{name}" if mixed else name
-    return Planned(request, sweep.Job(name, kind.name, settings), error)
+    name = f"{request.choice},{name}" if "experiment" in swept else name
+    record = sweep.Job(earlier.get((kind.name, alone), name), alone, kind.name, settings)
+    return Planned(request, record, error)
 
 
 def _sweep_name(overrides: Overrides) -> str:
@@ -110,18 +116,18 @@ def _sweep_name(overrides: Overrides) -> str:
     return "-".join(["sweep", *overrides.values["experiment"][1:], *sorted(keys)])
 
 
-def _adopt(job: Planned, folder: Path) -> None:
-    """Copy the job from a neighbouring sweep that has it, as when a sweep gains a key."""
-    target = folder / job.record.folder
-    for neighbour in folder.parent.glob("sweep*"):
-        source = neighbour / target.name
-        if not target.exists() and job.finished_in(source):
+def _adopt(jobs: Iterable[Planned], neighbour: Path, folder: Path) -> None:
+    """Copy the jobs that a neighbouring sweep has finished, as when a sweep gains a key."""
+    theirs = sweep.job_folders(neighbour)
+    for job in jobs:
+        name = theirs.get((job.record.experiment, job.record.run))
+        target = folder / job.record.folder
+        if name and not target.exists() and job.finished_in(neighbour / name):
             with (
-                suppress(OSError, StoreError),  # then it is simply computed again
-                tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch,
-                locked(source),
+                tempfile.TemporaryDirectory(prefix=".", dir=folder) as tmp,
+                locked(neighbour / name),
             ):
-                shutil.copytree(source, Path(scratch, "job")).rename(target)
+                shutil.copytree(neighbour / name, Path(tmp, "job")).rename(target)
 
 
 def _draw(folder: Path) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import platform
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +48,11 @@ def data_checksum(experiment: Experiment) -> str | None:
     return digest.hexdigest() if leaves else None
 
 
-def run_name(experiment: Experiment, seed: int) -> str:
-    """The keys that differ from their defaults, such as ``n_train=100,seed=0``."""
-    parts = {**experiment.changed(), "seed": seed}
+def run_name(experiment: Experiment, seed: int, also: Collection[str] = ()) -> str:
+    """The keys that are not at their defaults, and ``also`` those, as in ``n_train=9,seed=0``."""
+    named = {*experiment.changed(), *also}
+    parts = {key: value for key, value in experiment.as_dict().items() if key in named}
+    parts["seed"] = seed
     if experiment.version != 1:
         parts["version"] = experiment.version
     if checksum := data_checksum(experiment):

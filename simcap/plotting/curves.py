@@ -18,6 +18,7 @@ from simcap.results.statistics import Summary
 # What each kind of line or band means, for the figure's legend.
 Key = dict[str, Artist]
 
+_MARK: dict[str, Any] = {"color": GUIDE, "linewidth": 0.6, "linestyle": (0, (8, 2, 1, 2))}
 _MEDIAN: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9}
 _THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6)), "linewidth": 1.1}
 _DOUBTED: dict[str, Any] = {"linestyle": "none", "marker": "o", "markerfacecolor": "white"}
@@ -35,11 +36,16 @@ class Curve:
     theory_kind: str = "exact"
 
 
-def draw_curves(ax: Axes, curves: Sequence[Curve], scale: Scale, *, spread: bool) -> Key:
-    """Draw the curves; ``spread`` adds each one's median and 5–95% band."""
+def draw_curves(
+    ax: Axes, curves: Sequence[Curve], scale: Scale, *, spread: bool, peers: Sequence[Curve] = ()
+) -> Key:
+    """Draw the curves, on a y axis that would hold the ``peers`` too.
+
+    ``spread`` adds each curve's median and 5–95% band.
+    """
     names = [str(v) for curve in curves if _is_text(curve.axis) for v in curve.axis.values]
     categories = list(dict.fromkeys(names))
-    limits = _limits(curves, scale, spread)
+    limits = _limits([*curves, *peers], scale, spread)
     ax.set_yscale(scale if limits else "linear")
     if limits:
         ax.set_ylim(limits)
@@ -55,17 +61,17 @@ def draw_curves(ax: Axes, curves: Sequence[Curve], scale: Scale, *, spread: bool
         order = np.argsort(x)
         summary = Summary(*(values[order] for values in curve.summary))
         lines.append(_draw_curve(ax, x[order], summary, colour, curve.theory_kind, spread, key))
-    label_x_axis(ax, [curve.axis for curve in curves], categories)
+    key |= label_x_axis(ax, [curve.axis for curve in curves], categories)
     if len(curves) > 1:
         ax.legend(lines, [curve.label for curve in curves], ncols=1 + len(curves) // 9)
     return key
 
 
-def label_x_axis(ax: Axes, axes: Sequence[Axis], categories: Sequence[str] = ()) -> None:
+def label_x_axis(ax: Axes, axes: Sequence[Axis], categories: Sequence[str] = ()) -> Key:
     ax.set_xlabel(axes[0].label)
     if categories:
         ax.set_xticks(range(len(categories)), categories, parse_math=False)
-        return
+        return {}
     x = np.concatenate([axis.values for axis in axes])
     if axes[0].scale == "log" and x.max() > 0:
         ax.set_xscale("log")
@@ -73,20 +79,23 @@ def label_x_axis(ax: Axes, axes: Sequence[Axis], categories: Sequence[str] = ())
     else:
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=x.dtype.kind in "iu", steps=[1, 2, 5]))
     marks = {mark for axis in axes for mark in axis.marks.items() if x.min() <= mark[1] <= x.max()}
-    alone = len(marks) == 1 and len(ax.get_title("left")) < 5  # else the top is taken
-    for text, position in sorted(marks):
-        ax.axvline(position, color=GUIDE, linewidth=0.5, zorder=0)
+    for _, position in marks:
+        ax.axvline(position, zorder=0.5, **_MARK)
+    texts = {text for text, _ in marks}
+    if len(texts) == 1:
+        return {texts.pop(): Line2D([], [], **_MARK)}
+    for text, position in marks:
         ax.annotate(
             text,
-            (position, 1 if alone else 0),
+            (position, 0),
             xycoords=ax.get_xaxis_transform(),
-            xytext=(0, 5) if alone else (2, 4),
+            xytext=(2, 4),
             textcoords="offset points",
-            horizontalalignment="center" if alone else "left",
-            rotation=0 if alone else 90,
+            rotation=90,
             color=GUIDE,
             fontsize="small",
         )
+    return {}
 
 
 def _draw_curve(
@@ -112,10 +121,10 @@ def _draw_curve(
         key["5–95% of replicates"] = Patch(color=GUIDE, alpha=0.18, linewidth=0)
     if np.isfinite(s.theory).any():
         # A dotted line through a few scattered values would not show.
-        sparse = np.isfinite(s.theory).sum() < max(len(x) / 2, 2)
+        sparse = np.count_nonzero(np.isfinite(s.theory)) < max(len(x) / 2, 2)
         look = _THEORY_POINTS if sparse else _THEORY
         ax.plot(x, s.theory, zorder=3, **look)
-        key[_THEORY_NAMES[theory_kind]] = Line2D([], [], **look)
+        key[_THEORY_NAMES[theory_kind] + ", where known" * bool(sparse)] = Line2D([], [], **look)
     doubted = ~s.mean_reliable & (bottom <= s.mean) & (s.mean <= top)
     if doubted.any():
         ax.plot(x[doubted], s.mean[doubted], color=colour, zorder=4, clip_on=False, **_DOUBTED)

@@ -6,30 +6,23 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from string import ascii_lowercase
-from typing import Any, NamedTuple
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simcap.errors import InputError
+from simcap.plotting.arrangement import arrange
 from simcap.plotting.curves import Key
-from simcap.plotting.panels import draw_panel, is_map
+from simcap.plotting.panels import draw_panel
 from simcap.plotting.style import PANEL_INCHES, Style, styled
 from simcap.results.files import replacing
-from simcap.results.layout import Panel, Scale
+from simcap.results.layout import Scale
 from simcap.results.result import Result
 from simcap.results.store import FIGURES, load
-from simcap.results.sweep import is_sweep, load_sweep, varying_keys
+from simcap.results.sweep import is_sweep, load_sweep
 
 Source = Result | str | os.PathLike[str]
-
-
-class Cell(NamedTuple):
-    """What one panel of the figure shows."""
-
-    title: str
-    runs: dict[str, Result]
-    panel: Panel
 
 
 def plot(
@@ -57,10 +50,10 @@ def plot(
     results = [result for source in sources for result in _results(source)]
     if not results:
         raise InputError("there is nothing to plot; give a result, or a run or sweep folder")
-    cells = _cells(results, metric, [] if ax and panels is None else panels)
+    cells = arrange(results, metric, [] if ax and panels is None else panels)
     with styled(style):
         if ax is not None:
-            draw_panel(ax, cells[0].runs, cells[0].panel, scale)
+            draw_panel(ax, cells[0], scale)
             return ax.get_figure(root=True)  # type: ignore[return-value]
         rows = math.ceil(len(cells) / 3)
         columns = math.ceil(len(cells) / rows)
@@ -72,7 +65,7 @@ def plot(
             axes = figure.add_subplot(rows, columns, i + 1)
             letter = f"({ascii_lowercase[i]}) " if 1 < len(cells) <= 26 else ""
             axes.set_title(letter + cell.title)
-            key |= draw_panel(axes, cell.runs, cell.panel, scale)
+            key |= draw_panel(axes, cell, scale)
         if key:
             entries_across = max(int(size[0] / width * 2.4), 1)
             figure.legend(
@@ -128,69 +121,6 @@ def _results(source: Source) -> list[Result]:
     if is_sweep(Path(source).expanduser()):
         return list(load_sweep(source).results.values())
     return [load(source)]
-
-
-def _cells(results: list[Result], metric: str | None, split: Sequence[str] | None) -> list[Cell]:
-    if len(results) == 1 and metric is None:
-        return [Cell("", {"": results[0]}, panel) for panel in results[0].layout.panels]
-    known = {key for result in results for key in result.manifest.settings}
-    if unknown := set(split or ()) - known:
-        raise InputError(f"panels={unknown.pop()} is not a key; use {', '.join(sorted(known))}")
-
-    experiments = _grouped(results, lambda result: result.manifest.experiment)
-    cells = []
-    for name, runs in experiments.items():
-        panel = _panel(runs, metric)
-        keys = varying_keys([run.manifest.settings for run in runs])
-        runs.sort(key=lambda run, keys=keys: [_rank(run.manifest.settings.get(k)) for k in keys])  # type: ignore[misc]
-        apart = keys[1:] if split is None else [key for key in keys if key in split]
-        if is_map(runs[0], panel.metrics[0]):
-            apart = keys  # heat maps cannot be overlaid
-        overlaid = [key for key in keys if key not in apart]
-        for words, group in _grouped(runs, lambda run, apart=apart: _label(run, apart)).items():  # type: ignore[misc]
-            title = [name.replace("_", " ") if len(experiments) > 1 else "", words]
-            cells.append(Cell(", ".join(filter(None, title)), _labelled(group, overlaid), panel))
-    return cells
-
-
-def _panel(runs: list[Result], metric: str | None) -> Panel:
-    first = runs[0].layout.panels[0]
-    panel = first if metric is None and len(runs) == 1 else Panel((metric or first.metrics[0],))
-    for run in runs:
-        drawable = run.layout.names("measured", "statistic")
-        if panel.metrics[0] not in drawable:
-            raise InputError(
-                f"metric={panel.metrics[0]} is not in {run.folder or run.manifest.experiment}; "
-                f"choose from {', '.join(drawable)}"
-            )
-        if panel.metrics[0] not in run.summary:
-            raise InputError(f"metric={panel.metrics[0]} needs {run.folder} to be finished first")
-    return panel
-
-
-def _grouped(runs: list[Result], name_of: Callable[[Result], str]) -> dict[str, list[Result]]:
-    groups: dict[str, list[Result]] = {}
-    for run in runs:
-        groups.setdefault(name_of(run), []).append(run)
-    return groups
-
-
-def _labelled(runs: list[Result], keys: list[str]) -> dict[str, Result]:
-    labelled = {_label(run, keys): run for run in runs}
-    if len(labelled) == len(runs):
-        return labelled
-    return {f"{i + 1}: {_label(run, keys)}".rstrip(": "): run for i, run in enumerate(runs)}
-
-
-def _label(run: Result, keys: list[str]) -> str:
-    values = {key: run.manifest.settings.get(key) for key in keys}
-    return ", ".join(
-        f"{k} = {v:.8g}" if isinstance(v, float) else f"{k} = {v}" for k, v in values.items()
-    )
-
-
-def _rank(value: Any) -> tuple[bool, Any]:
-    return (False, value) if isinstance(value, int | float) else (True, str(value))
 
 
 def _sample_sizes(results: list[Result]) -> str:

@@ -1,7 +1,7 @@
 """One panel of a figure, in the form that suits its metrics' axes."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,8 +17,22 @@ from simcap.results.statistics import Summary
 _MOST_CURVES = 8
 
 
-def draw_panel(ax: Axes, runs: Mapping[str, Result], panel: Panel, scale: Scale | None) -> Key:
-    """Draw the panel for runs of one experiment, overlaid under their labels."""
+class Cell(NamedTuple):
+    """What one panel of a figure shows.
+
+    Attributes:
+        runs: of one experiment, overlaid under their labels.
+        peers: the runs in neighbouring panels, with which this one shares its y range.
+    """
+
+    title: str
+    runs: Mapping[str, Result]
+    panel: Panel
+    peers: Sequence[Result] = ()
+
+
+def draw_panel(ax: Axes, cell: Cell, scale: Scale | None) -> Key:
+    _, runs, panel, _ = cell
     first = next(iter(runs.values()))
     metric = first.layout.metrics[panel.metrics[0]]
     scale = scale or metric.scale
@@ -37,7 +51,8 @@ def draw_panel(ax: Axes, runs: Mapping[str, Result], panel: Panel, scale: Scale 
         for name in panel.metrics
         for curve in _curves(result, name, [label], named=len(panel.metrics) > 1)
     ]
-    return draw_curves(ax, curves, scale, spread=alone and len(curves) <= 3)
+    peers = [c for run in cell.peers for c in _curves(run, panel.metrics[0], [], named=False)]
+    return draw_curves(ax, curves, scale, spread=alone and len(curves) <= 3, peers=peers)
 
 
 def is_map(result: Result, name: str) -> bool:
@@ -122,16 +137,16 @@ def _draw_map(ax: Axes, result: Result, name: str, scale: Scale) -> Key:
         log_ticks(bar.ax.yaxis, positive.min(), positive.max())
 
     horizontal, vertical = (result.layout.axes[axis] for axis in axes)
-    label_x_axis(ax, [horizontal])
+    key = label_x_axis(ax, [horizontal])
     ax.set_ylabel(vertical.label)
     if vertical.scale == "log" and y.max() > 0:
         ax.set_yscale("log")
         log_ticks(ax.yaxis, y[y > 0].min(), y.max())
     if reliable.all():
-        return {}
+        return key
     rows, columns = np.nonzero(~reliable)
     ax.plot(x[columns], y[rows], "x", color="white", markersize=2, markeredgewidth=0.5)
-    return {"mean unreliable": Line2D([], [], linestyle="none", marker="x", color=GUIDE)}
+    return key | {"mean unreliable": Line2D([], [], linestyle="none", marker="x", color=GUIDE)}
 
 
 def _position(axis: str, value: np.generic) -> str:

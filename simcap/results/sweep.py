@@ -16,7 +16,10 @@ from simcap.results.result import Result
 
 
 class Job(msgspec.Struct, frozen=True):
+    """``run`` is the name that the job would have alone, whichever keys its sweep has."""
+
     folder: str
+    run: str
     experiment: str
     settings: dict[str, Any]
 
@@ -59,6 +62,12 @@ def read_plan(folder: Path) -> Plan:
         if Path(job.folder).name != job.folder or job.folder == "..":
             raise damaged(folder / store.SWEEP, f"the job {job.folder!r} lies outside the sweep")
     return plan
+
+
+def job_folders(folder: Path) -> dict[tuple[str, str], str]:
+    """The folder of each (experiment, run) that the sweep lists, if it is a sweep."""
+    jobs = read_plan(folder).jobs if is_sweep(folder) else []
+    return {(job.experiment, job.run): job.folder for job in jobs}
 
 
 def record_plan(folder: Path, plan: Plan) -> None:
