@@ -18,6 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from simcap.engine.parameters import suggestion
 from simcap.errors import InputError
+from simcap.results.files import user_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the configs inside the package, and a checkout beside it.
@@ -40,7 +41,7 @@ class Configs:
     """The built-in config folder, and the user's if there is one."""
 
     def __init__(self, user_folder: Path | None) -> None:
-        self.user_folder = user_folder and user_folder.expanduser().resolve()
+        self.user_folder = user_folder and user_path(user_folder).resolve()
         self.files = _experiment_files(CONF)
         self.import_paths: list[str] = []
         if self.user_folder is None:
@@ -64,7 +65,7 @@ class Configs:
         """The experiment file's own keys."""
         if choice not in self.files:
             raise InputError(f"experiment={choice} is unknown; {suggestion(choice, self.files)}")
-        values: Any = OmegaConf.to_container(self.compose([f"+experiment={choice}"]))
+        values: Any = OmegaConf.to_container(self.compose([f"+experiment={quoted(choice)}"]))
         if "_target_" not in values:
             raise InputError(
                 f"{self.files[choice]} must start with the line '# @package _global_' and name its "
@@ -91,6 +92,8 @@ class Overrides:
             if key == "out":
                 # A path is text, whatever Hydra's grammar would make of its commas and spaces.
                 out = None if text in ("", "null") else text.strip("'\"")
+            elif key == "experiment":  # names, even where they look like numbers
+                values[key] = text.split(",")
             elif key.startswith(("hydra/", "hydra.")):
                 for_hydra.append(argument)
             else:

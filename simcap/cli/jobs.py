@@ -10,6 +10,7 @@ from simcap.engine.identity import run_name
 from simcap.engine.parameters import suggestion
 from simcap.engine.settings import Settings
 from simcap.errors import InputError
+from simcap.results.files import user_path
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def output_folder(request: Request, out: str | None, name: str) -> Path:
     if out is None:
         return Path("outputs", request.choice, name)
     values = defaults(experiment_class(request)) | request.values
-    return Path(str(resolved(values | {"out": out})["out"])).expanduser()
+    return user_path(str(resolved(values | {"out": out})["out"]))
 
 
 def experiment_class(request: Request) -> type[Experiment]:

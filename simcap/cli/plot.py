@@ -72,6 +72,8 @@ def _paths(out: Path, formats: list[str] | None) -> list[Path]:
     ending = out.suffix[1:].lower()
     if ending in _FORMATS:
         return [out.with_suffix(f".{each}") for each in formats] if formats else [out]
+    if ending.isalpha():
+        raise InputError(f"--out {out} has an unknown ending; use {', '.join(_FORMATS)} or none")
     return [Path(f"{out}.{each}") for each in formats or ("png", "pdf")]
 
 

@@ -18,15 +18,25 @@ def report(result: Result) -> str:
     groups: dict[tuple[str, ...], list[str]] = {}
     for name in result.summary:
         groups.setdefault(result.layout.metrics[name].axes, []).append(name)
-    heading = f"{manifest.experiment}: {result.replicates:,} replicates, seed {manifest.seed}"
+    heading = f"{manifest.experiment}: {_replicates(result.replicates)}, seed {manifest.seed}"
     timing = (
-        f"Last computed: {timings.replicates:,} replicates on {manifest.device}, "
+        f"Last computed: {_replicates(timings.replicates)} on {manifest.device}, "
         f"{timings.compile_seconds:.2f} s compiling and {timings.run_seconds:.2f} s running."
     )
     tables = [
         _table(result, names) if axes else _scalars(result, names) for axes, names in groups.items()
     ]
     return "\n\n".join(filter(None, [heading, *tables, "\n".join(_notes(result)), timing]))
+
+
+def failure_notes(result: Result) -> Iterator[str]:
+    for name, summary in result.summary.items():
+        if summary.n_failed.any():
+            yield (
+                f"{name} is not finite in up to {summary.n_failed.max()} of {result.replicates} "
+                f"replicates{_places(result, name, summary.n_failed > 0)}; its statistics leave "
+                "them out."
+            )
 
 
 def _table(result: Result, names: list[str]) -> str:
@@ -69,12 +79,9 @@ def _notes(result: Result) -> Iterator[str]:
     if doubted:
         yield "* Unreliable mean: rare, huge replicates decide it, so its standard error misleads."
         yield from (f"    {', '.join(names)}{places}" for places, names in doubted.items())
-    for name, summary in result.summary.items():
-        if summary.n_failed.any():
-            yield (
-                f"* Failed: {name} is not finite in up to {summary.n_failed.max()} replicates"
-                f"{_places(result, name, summary.n_failed > 0)}; its statistics leave them out."
-            )
+    yield from (f"* {note}" for note in failure_notes(result))
+    if result.replicates > 1 and all((rows == rows[0]).all() for rows in result.draws.values()):
+        yield "All replicates are identical: the experiment draws nothing from its key."
     if result.weights is not None:
         effective = 1 / max(np.nansum(result.weights**2), 1e-300)
         yield f"Statistics are importance-weighted; the effective sample size is {effective:,.0f}."
@@ -92,6 +99,10 @@ def _places(result: Result, name: str, mask: np.ndarray) -> str:
     ]
     more = ", ..." if len(stretches) > _MOST_PLACES else ""
     return f" at {axes[0]} = {', '.join(stretches[:_MOST_PLACES])}{more}"
+
+
+def _replicates(count: int) -> str:
+    return f"{count:,} replicate{'s' * (count != 1)}"
 
 
 def _mean(value: Any, reliable: Any) -> str:

@@ -6,13 +6,16 @@ import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from simcap.cli.config import Configs, Overrides, Request
 from simcap.cli.jobs import Job, experiment_class, output_folder
 from simcap.cli.launch import Launcher
 from simcap.cli.process import configure_jax
+from simcap.cli.report import failure_notes
 from simcap.cli.task import Task
+from simcap.engine.experiment import Experiment
 from simcap.engine.identity import folder_name, run_name
 from simcap.engine.runner import prepare
 from simcap.engine.settings import Settings
@@ -53,7 +56,9 @@ def run_sweep(overrides: Overrides, configs: Configs) -> int:
         raise next(iter(refusals.values()))
 
     swept = [key for key in overrides.swept if key != "experiment"]
-    sweep.record_plan(folder, sweep.Plan(swept, [job.record for job in jobs.values()]))
+    kinds = {kind.name: kind for kind in map(experiment_class, requests)}
+    plan = sweep.Plan(swept, [job.record for job in jobs.values()])
+    sweep.record_plan(folder, plan, partial(_is_current, kinds))
     if overrides.out is None:
         for neighbour in folder.parent.glob("sweep*"):
             with suppress(OSError, StoreError):  # then those jobs are simply computed again
@@ -110,6 +115,23 @@ def _plan(
     return Planned(request, record, error)
 
 
+def _is_current(kinds: Mapping[str, type[Experiment]], job: sweep.Job) -> bool:
+    """Whether an earlier job's keys still name the same run, with the same version and data."""
+    if job.experiment not in kinds:
+        return True
+    keys = dict(job.settings)
+    seed = keys.pop("seed")
+    with suppress(SimcapError, TypeError):  # its keys may be gone, or no longer allowed
+        if run_name(kinds[job.experiment](**keys), seed) == job.run:
+            return True
+    print(
+        f"simcap: {job.folder} is from another version or other data. It stays on disk, and is "
+        "left out of the sweep.",
+        file=sys.stderr,
+    )
+    return False
+
+
 def _sweep_name(overrides: Overrides) -> str:
     """Named by its keys and not their values, so that more values find the same folder."""
     keys = overrides.values.keys() - _NOT_SWEPT - {"experiment"}
@@ -133,7 +155,11 @@ def _adopt(jobs: Iterable[Planned], neighbour: Path, folder: Path) -> None:
 def _draw(folder: Path) -> None:
     from simcap.plotting.figures import plot, save
 
-    save(plot(folder), [folder / name for name in store.FIGURES])
+    results = sweep.load_sweep(folder).results
+    for name, result in results.items():
+        for note in failure_notes(result):
+            print(f"{name}: {note}")
+    save(plot(*results.values()), [folder / name for name in store.FIGURES])
     print(f"Saved in {folder}: a folder per job, and {', '.join(store.FIGURES)}")
 
 

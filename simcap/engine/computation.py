@@ -35,10 +35,11 @@ class Computation:
     progress: bool
 
     def take_over(self, stored: Manifest) -> None:
-        """Go on from an earlier call. An unfinished run keeps its chunk size."""
+        """Go on from an earlier call. A run that is only resumed keeps its chunk size."""
         self.manifest.files, self.manifest.timings = stored.files, stored.timings
         self.manifest.device, self.manifest.chunk_size = stored.device, stored.chunk_size
-        if stored.status != "complete" and self.settings.chunk_size is None and stored.chunk_size:
+        resuming = stored.status != "complete" and self.settings.replicates <= stored.replicates
+        if resuming and self.settings.chunk_size is None and stored.chunk_size:
             self.settings = self.settings.replace(chunk_size=stored.chunk_size)
 
     def fill(self, draws: Draws) -> None:

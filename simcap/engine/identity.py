@@ -15,6 +15,8 @@ import simcap
 from simcap.engine.experiment import Experiment
 from simcap.engine.settings import Settings
 from simcap.errors import SimcapWarning, StoreError
+from simcap.results.layout import Layout
+from simcap.results.layout_file import LAYOUT, read_layout
 from simcap.results.manifest import Manifest
 
 _NAME_LIMIT = 120
@@ -80,6 +82,29 @@ def check_same_run(folder: Path, stored: Manifest, new: Manifest, experiment: Ex
         keys = ["experiment"] if "experiment" in keys else keys
         differences = ", ".join(f"{k} {theirs.get(k)!r} there, {ours.get(k)!r} here" for k in keys)
         raise StoreError(f"out={folder} holds another run ({differences}); choose another out=")
+
+
+def check_same_layout(folder: Path, stored: Manifest, layout: Layout) -> None:
+    """Axes and metrics can be edited in the code, where the identity does not see them."""
+    if not (folder / LAYOUT).exists():  # it is written before any draws are
+        return
+    theirs, ours = map(_columns, (read_layout(folder, stored), layout))
+    for name in theirs | ours:
+        if theirs.get(name) != ours.get(name):
+            raise StoreError(
+                f"out={folder} holds draws in which {name} was different or absent; raise the "
+                "experiment's version, or choose another out="
+            )
+
+
+def _columns(layout: Layout) -> dict[str, Any]:
+    """What each saved array means. Numbers are rounded, as machines differ in the last digit."""
+    axes = {
+        name: [f"{value:.10g}" if isinstance(value, float) else value for value in values.tolist()]
+        for axis in layout.axes
+        for name, values in layout.coordinates(axis).items()
+    }
+    return axes | {name: layout.metrics[name].axes for name in layout.names("measured", "raw")}
 
 
 def record_source(folder: Path, stored: Manifest, new: Manifest) -> None:

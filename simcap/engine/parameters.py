@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import inspect
 import math
 import operator
 import typing
@@ -100,6 +101,17 @@ class Parameters:
     """Subclasses become frozen dataclasses whose values are converted and checked."""
 
     def __init_subclass__(cls) -> None:
+        # A subclass that sets only a new default keeps the key's type, help and limits.
+        annotations = dict(inspect.get_annotations(cls))
+        inherited: Any = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+        for field in inherited:
+            default = vars(cls).get(field.name, field)
+            if not isinstance(default, dataclasses.Field):
+                setattr(
+                    cls, field.name, dataclasses.field(default=default, metadata=field.metadata)
+                )
+                annotations.setdefault(field.name, field.type)
+        cls.__annotations__ = annotations
         dataclasses.dataclass(frozen=True, kw_only=True)(cls)
 
     def __post_init__(self) -> None:

@@ -19,6 +19,7 @@ from simcap.engine.stored_run import Paint, run_in_folder
 from simcap.engine.tracing import simulation_mode
 from simcap.errors import InputError
 from simcap.results.draws import Draws
+from simcap.results.files import user_path
 from simcap.results.layout_file import describe_layout
 from simcap.results.result import Result
 
@@ -55,7 +56,7 @@ def run(
         device=device,
         checkpoint_seconds=checkpoint_seconds,
     )
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else user_path(out)
     return execute(experiment, settings, folder, progress=progress)
 
 

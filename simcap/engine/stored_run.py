@@ -9,10 +9,10 @@ import numpy as np
 
 from simcap.engine.computation import Computation
 from simcap.engine.experiment import Experiment
-from simcap.engine.identity import check_same_run, manifest_of, record_source
+from simcap.engine.identity import check_same_layout, check_same_run, manifest_of, record_source
 from simcap.engine.outputs import extra_files, result_of
 from simcap.engine.settings import Settings
-from simcap.engine.source import source_checksum
+from simcap.engine.source import presentation_checksum, source_checksum
 from simcap.errors import StoreError
 from simcap.results import store
 from simcap.results.draws import DRAWS, Draws, append_checkpoint
@@ -29,6 +29,7 @@ def run_in_folder(folder: Path, computation: Computation, paint: Paint) -> Resul
     """Bring the folder up to the replicates asked for, and return all that it holds."""
     manifest, experiment = computation.manifest, computation.program.experiment
     manifest.source_checksums = [source_checksum(type(experiment))]
+    manifest.presentation_checksum = presentation_checksum(type(experiment))
     _earlier_run(folder, manifest, experiment)  # a refusal should not leave even a lock file
     with locked(folder):
         result = _complete(folder, computation)
@@ -48,6 +49,7 @@ def is_finished(experiment: Experiment, settings: Settings, folder: Path) -> boo
         and stored.status == "complete"
         and stored.replicates >= settings.replicates
         and stored.source_checksums == [source_checksum(type(experiment))]
+        and stored.presentation_checksum == presentation_checksum(type(experiment))
         and _exist(folder, (DRAWS, store.SUMMARY, *store.FIGURES))
     )
 
@@ -57,10 +59,12 @@ def _complete(folder: Path, computation: Computation) -> Result:
     experiment, layout = program.experiment, program.layout
     draws = Draws(manifest.replicates)
     if stored := _earlier_run(folder, manifest, experiment):
+        check_same_layout(folder, stored, layout)
         record_source(folder, stored, manifest)
         draws = store.stored_draws(folder, stored, layout, manifest.replicates)
         logger.info("%d replicates are already in %s.", np.count_nonzero(draws.done), folder)
-        if stored.status == "complete" and draws.done.all():
+        current = stored.presentation_checksum == manifest.presentation_checksum
+        if stored.status == "complete" and draws.done.all() and current:
             result = result_of(experiment, stored, layout, draws.arrays, folder)
             if not _exist(folder, (store.SUMMARY, *stored.files)):
                 store.finish(folder, result, extra_files(experiment, result))

@@ -1,5 +1,6 @@
 """Tracing and compiling the steps of an experiment, once per shape."""
 
+import random
 import threading
 import traceback
 from collections.abc import Callable, Hashable, Iterator
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from simcap.engine.experiment import Experiment, StagedExperiment
@@ -95,7 +97,13 @@ def _trace(step: Step, structure: Any, inputs: tuple[Any, ...], shared: int) -> 
                 "array; return only arrays and numbers, in dicts and tuples"
             ) from error
 
+    generators = _global_generators()
     jaxpr, output = jax.make_jaxpr(flat_step, return_shape=True)(*inputs)
+    if _global_generators() != generators:
+        raise ContractError(
+            f"{step.method} draws from NumPy's or Python's generator, which runs once and would "
+            "give all replicates the same numbers; draw with jax.random from the key"
+        )
     peak = peak_bytes(jaxpr.jaxpr) + sum(map(byte_size, inputs[shared:]))
     return TracedStep(jaxpr, inputs, shared, output, peak)
 
@@ -132,6 +140,11 @@ def compile_step(traced: TracedStep, size: int, device: Any) -> Callable[..., li
     return call
 
 
+def _global_generators() -> Any:
+    _, words, *position = np.random.get_state()  # noqa: NPY002
+    return np.asarray(words).tobytes(), position, random.getstate()
+
+
 def _strongly_typed(leaf: Any) -> jax.Array:
     # A checkpoint cannot keep weak types, and a resumed run must promote as a fresh one does.
     array = jnp.asarray(leaf)
@@ -140,7 +153,8 @@ def _strongly_typed(leaf: Any) -> jax.Array:
 
 def _is_tracing_error(error: Exception) -> bool:
     own = isinstance(error, jax.errors.JAXTypeError | jax.errors.JAXIndexError)
-    return own or any(word in str(error) for word in ("Tracer", "Traced<", "concrete value"))
+    words = ("Tracer", "Traced<", "concrete value", "JAX arrays are immutable")
+    return own or any(word in str(error) for word in words)
 
 
 def _untraceable(experiment: Experiment, step: Step, error: Exception) -> ContractError:
@@ -150,7 +164,7 @@ def _untraceable(experiment: Experiment, step: Step, error: Exception) -> Contra
     frame = (own or frames)[-1]
     return ContractError(
         f"{type(experiment).__name__}.{step.method} cannot be traced by JAX at "
-        f"{Path(frame.filename).name}:{frame.lineno}, `{frame.line}`. Use jax.numpy and jnp.where "
-        "in place of NumPy and `if`; declare a float that sets a shape with "
-        "param(..., static=True); or set traceable = False to run it as plain Python"
+        f"{Path(frame.filename).name}:{frame.lineno}, `{frame.line}`. Use jax.numpy, jnp.where "
+        "and x.at[i].set in place of NumPy, `if` and item assignment; declare a float that sets a "
+        "shape with param(..., static=True); or set traceable = False to run it as plain Python"
     )

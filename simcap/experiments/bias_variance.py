@@ -101,7 +101,7 @@ class BiasVariance(Experiment):
         variance = np.full(draws["risk"].shape, np.nan)
         for degree in range(self.max_degree + 1):
             usable = np.isfinite(draws["risk"][:, degree]) & np.isfinite(weights)
-            if not usable.any():
+            if usable.sum() < 2:
                 continue
             fits, share = draws["coefficients"][usable, degree], weights[usable]
             share = share / share.sum()

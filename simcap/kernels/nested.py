@@ -73,7 +73,7 @@ def _path(X: Array, Y: Array, rconds: Array, tolerance: float) -> Array:
     else:
         # The wide fits are stable relative to all of X, so later columns must not dwarf theirs.
         comparable = energy[-1] / p < 100 * energy / columns.astype(X.dtype)
-        accurate = (columns <= n) | (comparable & (eps * condition < 1e-3))
+        accurate = (columns <= n) | comparable
     safe = accurate & (condition * rconds < 0.5) & jnp.isfinite(condition[-1])
     return _repair(X[None], Y[None], rconds[None], path[None], ~safe[None])[0]
 
@@ -102,14 +102,12 @@ def _stable_route(X: Array, Y: Array) -> tuple[Array, Array]:
         return tall, inverse
 
     # Dropping a column is the constraint that its weight be zero. With those constraints
-    # stacked under X, last column first, each wide fit solves a leading block of rows, M w = b,
-    # as w = Mᵀ R⁻¹ R⁻ᵀ b. For minimum-norm problems these seminormal equations are forward stable.
-    scale = jnp.abs(X).max()
-    constraints = jnp.concatenate([X / scale, jnp.eye(p, dtype=X.dtype)[:n:-1]])
-    R, _ = _triangularise(constraints.T, jnp.zeros((p, 0), X.dtype))
-    rotated = solve_triangular(R, jnp.pad(Y / scale, ((0, p - n - 1), (0, 0))), trans="T")
-    duals = _nested_solve(R, rotated, jnp.arange(p - 1, n - 1, -1))[:, :n]
-    wide = jnp.einsum("np,knt->kpt", X / scale, duals, precision="highest")
+    # stacked under X, last column first, each wide fit solves a leading block of the rows of
+    # M w = b. If Mᵀ = QR, its shortest solution is Q times that block of R⁻ᵀb.
+    Q, R = jnp.linalg.qr(jnp.concatenate([X, jnp.eye(p, dtype=X.dtype)[:n:-1]]).T)
+    rotated = solve_triangular(R, jnp.pad(Y, ((0, p - n - 1), (0, 0))), trans="T")
+    prefixes = _prefixes(rotated, jnp.arange(p - 1, n - 1, -1))
+    wide = jnp.einsum("pj,jkt->kpt", Q, prefixes, precision="highest")
     wide = jnp.where(jnp.tri(p - n, p, n, dtype=bool)[..., None], wide, 0)
     return _join(tall, wide), inverse
 

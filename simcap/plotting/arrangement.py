@@ -12,7 +12,7 @@ from simcap.results.sweep import varying_keys
 
 def arrange(results: list[Result], metric: str | None, split: Sequence[str] | None) -> list[Cell]:
     if len(results) == 1 and metric is None:
-        return [Cell("", {"": results[0]}, panel) for panel in results[0].layout.panels]
+        return [Cell("", {"": results[0]}, panel) for panel in _available(results[0])]
     known = {key for result in results for key in result.manifest.settings}
     if unknown := set(split or ()) - known:
         raise InputError(f"panels={unknown.pop()} is not a key; use {', '.join(sorted(known))}")
@@ -35,13 +35,23 @@ def _compare(
     if is_map(runs[0], panel.metrics[0]):
         apart = keys  # heat maps cannot be overlaid
     overlaid = [key for key in keys if key not in apart]
-    for words, group in _grouped(runs, lambda run: _label(run, apart)).items():
+    groups = _grouped(runs, lambda run: _label(run, apart))
+    cells = {words: _labelled(group, overlaid) for words, group in groups.items()}
+    peers = [pair for labelled in cells.values() for pair in labelled.items()]
+    peers.sort(key=lambda pair: [_rank(pair[1].manifest.settings.get(key)) for key in overlaid])
+    for words, labelled in cells.items():
         title = ", ".join(filter(None, [name.replace("_", " "), words]))
-        yield Cell(title, _labelled(group, overlaid), panel, runs)
+        yield Cell(title, labelled, panel, overlaid, peers)
+
+
+def _available(run: Result) -> list[Panel]:
+    """The run's panels. Until it is finished, it lacks the statistics taken across replicates."""
+    whole = [panel for panel in run.layout.panels if set(panel.metrics) <= run.summary.keys()]
+    return whole or [Panel((name,)) for name in run.summary]
 
 
 def _panel(runs: list[Result], metric: str | None) -> Panel:
-    first = runs[0].layout.panels[0]
+    first = _available(runs[0])[0]
     panel = first if metric is None and len(runs) == 1 else Panel((metric or first.metrics[0],))
     for run in runs:
         drawable = run.layout.names("measured", "statistic")

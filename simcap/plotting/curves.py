@@ -23,7 +23,7 @@ _MEDIAN: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9}
 _THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6)), "linewidth": 1.1}
 _DOUBTED: dict[str, Any] = {"linestyle": "none", "marker": "o", "markerfacecolor": "white"}
 _OFF_SCALE: dict[str, Any] = {**_DOUBTED, "marker": "^"}
-_UPPER_LIMIT: dict[str, Any] = {"linestyle": "none", "marker": "v"}
+_NEAR_ZERO: dict[str, Any] = {"linestyle": "none", "marker": "v"}
 _THEORY_POINTS: dict[str, Any] = {**_THEORY, "linestyle": "none", "marker": "x"}
 _THEORY_NAMES = {"exact": "exact theory", "asymptotic": "asymptotic theory", "bound": "bound"}
 
@@ -39,7 +39,7 @@ class Curve:
 def draw_curves(
     ax: Axes, curves: Sequence[Curve], scale: Scale, *, spread: bool, peers: Sequence[Curve] = ()
 ) -> Key:
-    """Draw the curves, on a y axis that would hold the ``peers`` too.
+    """Draw the curves, with the y axis and colours that the ``peers`` would get beside them.
 
     ``spread`` adds each curve's median and 5–95% band.
     """
@@ -54,7 +54,9 @@ def draw_curves(
 
     key: Key = {}
     lines = []
-    for curve, colour in zip(curves, colours(len(curves)), strict=True):
+    labels = list(dict.fromkeys(curve.label for curve in (*peers, *curves)))
+    for curve in curves:
+        colour = colours(len(labels))[labels.index(curve.label)]
         x = np.asarray(curve.axis.values)
         if _is_text(curve.axis):
             x = np.array([categories.index(str(name)) for name in x])
@@ -62,8 +64,10 @@ def draw_curves(
         summary = Summary(*(values[order] for values in curve.summary))
         lines.append(_draw_curve(ax, x[order], summary, colour, curve.theory_kind, spread, key))
     key |= label_x_axis(ax, [curve.axis for curve in curves], categories)
-    if len(curves) > 1:
-        ax.legend(lines, [curve.label for curve in curves], ncols=1 + len(curves) // 9)
+    if len(labels) > 1:
+        # A long legend would cover the curves.
+        place: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(curves) > 6 else {}
+        ax.legend(lines, [curve.label for curve in curves], ncols=1 + len(curves) // 13, **place)
     return key
 
 
@@ -102,11 +106,10 @@ def _draw_curve(
     ax: Axes, x: np.ndarray, s: Summary, colour: Any, theory_kind: str, spread: bool, key: Key
 ) -> Line2D:
     bottom, top = ax.get_ylim()
-    # On a log scale, a mean that is within its error of zero is shown as an upper limit.
     faint = _unresolved(s) & (ax.get_yscale() == "log")
     if faint.any():
-        ax.plot(x[faint], (s.mean + 2 * s.stderr)[faint], color=colour, **_UPPER_LIMIT)
-        key["upper limit (2 standard errors)"] = Line2D([], [], color=GUIDE, **_UPPER_LIMIT)
+        ax.plot(x[faint], (s.mean + 2 * s.stderr)[faint], color=colour, **_NEAR_ZERO)
+        key["near 0; drawn at 2 standard errors"] = Line2D([], [], color=GUIDE, **_NEAR_ZERO)
         s = s._replace(mean=np.where(faint, np.nan, s.mean))
     (line,) = ax.plot(x, s.mean, color=colour, marker="o" if len(x) <= 25 else "", markersize=2.5)
     key["mean"] = Line2D([], [], color=GUIDE)
@@ -114,7 +117,7 @@ def _draw_curve(
         low, high = np.maximum(s.mean - s.stderr, bottom), s.mean + s.stderr
         ax.fill_between(x, low, np.maximum(high, low), color=colour, alpha=0.35, linewidth=0)
         key["± 1 standard error"] = Patch(color=GUIDE, alpha=0.45, linewidth=0)
-    if spread and np.isfinite(s.median).any():
+    if spread and (s.q05 < s.q95).any():
         ax.plot(x, s.median, color=colour, **_MEDIAN)
         ax.fill_between(x, s.q05, s.q95, color=colour, alpha=0.12, linewidth=0)
         key["median"] = Line2D([], [], color=GUIDE, **_MEDIAN)
@@ -157,14 +160,19 @@ def _limits(curves: Sequence[Curve], scale: Scale, spread: bool) -> tuple[float,
     def shown(s: Summary) -> np.ndarray:
         return np.where(_unresolved(s) & (scale == "log"), s.mean + 2 * s.stderr, s.mean)
 
+    def without_zeros(s: Summary) -> Summary:
+        """Where theory says zero, what was measured is rounding error."""
+        return Summary(*(values[(s.theory != 0) | (scale == "linear")] for values in s))
+
     def steady(s: Summary) -> np.ndarray:
         bands = (s.q05, s.q95) if spread else ()
         with np.errstate(invalid="ignore"):
             trusted = (shown(s), s.mean + s.stderr, s.theory, *bands)
         return drawable(s.median, *(values[s.mean_reliable] for values in trusted))
 
-    each = [steady(curve.summary) for curve in curves]
-    means = drawable(*(shown(curve.summary) for curve in curves))
+    summaries = [without_zeros(curve.summary) for curve in curves]
+    each = list(map(steady, summaries))
+    means = drawable(*map(shown, summaries))
     values = drawable(*each) if any(map(len, each)) else means
     if not len(values):
         return None
@@ -182,8 +190,11 @@ def _limits(curves: Sequence[Curve], scale: Scale, spread: bool) -> tuple[float,
 
 
 def _unresolved(s: Summary) -> np.ndarray:
-    """Where a statistic across replicates, which has no median, cannot be told from zero."""
-    return np.isnan(s.median) & (np.abs(s.mean) < 2 * s.stderr)
+    """Where a statistic across replicates, which has no median, cannot be told from zero.
+
+    However heavy its tail, a mean of non-negative terms is never this far below its error.
+    """
+    return np.isnan(s.median) & (s.mean < 0.7 * s.stderr)
 
 
 def _is_text(axis: Axis) -> bool:

@@ -16,7 +16,7 @@ from simcap.plotting.arrangement import arrange
 from simcap.plotting.curves import Key
 from simcap.plotting.panels import draw_panel
 from simcap.plotting.style import PANEL_INCHES, Style, styled
-from simcap.results.files import replacing
+from simcap.results.files import replacing, user_path
 from simcap.results.layout import Scale
 from simcap.results.result import Result
 from simcap.results.store import FIGURES, load
@@ -66,16 +66,20 @@ def plot(
             letter = f"({ascii_lowercase[i]}) " if 1 < len(cells) <= 26 else ""
             axes.set_title(letter + cell.title)
             key |= draw_panel(axes, cell, scale)
-        if key:
-            entries_across = max(int(size[0] / width * 2.4), 1)
-            figure.legend(
-                list(key.values()),
-                list(key),
-                loc="outside lower center",
-                ncols=math.ceil(len(key) / math.ceil(len(key) / entries_across)),
-                title=_sample_sizes(results),
-            )
+        add_key(figure, key, _sample_sizes(results))
     return figure
+
+
+def add_key(figure: Figure, key: Key, title: str) -> None:
+    """A legend under the figure, in as few rows as fit its width."""
+    for rows in range(1, len(key) + 1):
+        columns = math.ceil(len(key) / rows)
+        legend = figure.legend(
+            list(key.values()), list(key), loc="outside lower center", ncols=columns, title=title
+        )
+        if columns == 1 or legend.get_window_extent().width < 0.98 * figure.bbox.width:
+            return
+        legend.remove()
 
 
 def own_figure(
@@ -118,7 +122,7 @@ def save(figure: Figure, paths: Iterable[Path], style: Style = "paper") -> None:
 def _results(source: Source) -> list[Result]:
     if isinstance(source, Result):
         return [source]
-    if is_sweep(Path(source).expanduser()):
+    if is_sweep(user_path(source)):
         return list(load_sweep(source).results.values())
     return [load(source)]
 
@@ -129,5 +133,6 @@ def _sample_sizes(results: list[Result]) -> str:
         text = f"{min(counts):,} to {max(counts):,}"
     else:
         text = " and ".join(f"{count:,}" for count in counts)
-    weighted = any(result.weights is not None for result in results)
-    return f"{text} {'importance-weighted ' * weighted}replicate{'s' * (counts != [1])}"
+    weighted = [result.weights is not None for result in results]
+    note = f", {'' if all(weighted) else 'some '}importance-weighted" if any(weighted) else ""
+    return f"{text} replicate{'s' * (counts != [1])}{note}"

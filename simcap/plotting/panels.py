@@ -9,7 +9,8 @@ from matplotlib.colors import LogNorm
 from matplotlib.lines import Line2D
 
 from simcap.plotting.curves import Curve, Key, draw_curves, label_x_axis
-from simcap.plotting.style import GUIDE, PALETTE, log_ticks
+from simcap.plotting.histogram import draw_histogram
+from simcap.plotting.style import GUIDE, log_ticks
 from simcap.results.layout import Axis, Panel, Scale
 from simcap.results.result import Result
 from simcap.results.statistics import Summary
@@ -22,36 +23,39 @@ class Cell(NamedTuple):
 
     Attributes:
         runs: of one experiment, overlaid under their labels.
-        peers: the runs in neighbouring panels, with which this one shares its y range.
+        keys: those that tell the runs apart.
+        peers: the labelled runs of all neighbouring panels, which share colours and a y range.
     """
 
     title: str
     runs: Mapping[str, Result]
     panel: Panel
-    peers: Sequence[Result] = ()
+    keys: Sequence[str] = ()
+    peers: Sequence[tuple[str, Result]] = ()
 
 
 def draw_panel(ax: Axes, cell: Cell, scale: Scale | None) -> Key:
-    _, runs, panel, _ = cell
-    first = next(iter(runs.values()))
-    metric = first.layout.metrics[panel.metrics[0]]
+    names, first = cell.panel.metrics, next(iter(cell.runs.values()))
+    metric = first.layout.metrics[names[0]]
     scale = scale or metric.scale
-    alone = len(runs) == 1
-    if alone and len(panel.metrics) == 1:
+    alone = list(cell.runs) == [""]
+    if alone and len(names) == 1:
         if not metric.axes and metric.role == "measured":
-            return _draw_histogram(ax, first, panel.metrics[0])
-        if is_map(first, panel.metrics[0]):
-            return _draw_map(ax, first, panel.metrics[0], scale)
-    ax.set_ylabel(panel.label if panel.label and len(panel.metrics) > 1 else metric.label)
+            return draw_histogram(ax, first, names[0], scale)
+        if is_map(first, names[0]):
+            return _draw_map(ax, first, names[0], scale)
+    ax.set_ylabel(cell.panel.label if cell.panel.label and len(names) > 1 else metric.label)
     if not metric.axes:
-        return draw_curves(ax, _scalar_curves(runs, panel), scale, spread=True)
-    curves = [
-        curve
-        for label, result in runs.items()
-        for name in panel.metrics
-        for curve in _curves(result, name, [label], named=len(panel.metrics) > 1)
-    ]
-    peers = [c for run in cell.peers for c in _curves(run, panel.metrics[0], [], named=False)]
+        return draw_curves(ax, _scalar_curves(cell), scale, spread=True)
+    curves, peers = (
+        [
+            curve
+            for label, result in runs
+            for name in names
+            for curve in _curves(result, name, [label], named=len(names) > 1)
+        ]
+        for runs in (cell.runs.items(), cell.peers)
+    )
     return draw_curves(ax, curves, scale, spread=alone and len(curves) <= 3, peers=peers)
 
 
@@ -92,35 +96,26 @@ def _curves(result: Result, name: str, words: list[str], *, named: bool) -> list
     ]
 
 
-def _scalar_curves(runs: Mapping[str, Result], panel: Panel) -> list[Curve]:
+def _scalar_curves(cell: Cell) -> list[Curve]:
     """Scalar metrics, with the runs along the x axis."""
-    layout = next(iter(runs.values())).layout
+    runs = list(cell.runs.values())
+    values = [run.manifest.settings.get(key) for run in runs for key in cell.keys]
+    numbers = [value for value in values if isinstance(value, int | float)]
+    if len(cell.keys) == 1 and len(set(numbers)) == len(runs):
+        wide = min(numbers) > 0 and max(numbers) >= 50 * min(numbers)
+        axis = Axis(numbers, cell.keys[0], "log" if wide else "linear")
+    else:
+        axis = Axis([label.replace(", ", "\n") for label in cell.runs])
+    layout = runs[0].layout
     return [
         Curve(
             layout.metrics[name].label,
-            Axis([label.replace(", ", "\n") for label in runs]),
-            Summary(*map(np.array, zip(*(r.summary[name] for r in runs.values()), strict=True))),
+            axis,
+            Summary(*map(np.array, zip(*(run.summary[name] for run in runs), strict=True))),
             layout.theory[name].kind if name in layout.theory else "exact",
         )
-        for name in panel.metrics
+        for name in cell.panel.metrics
     ]
-
-
-def _draw_histogram(ax: Axes, result: Result, name: str) -> Key:
-    values, summary = result[name].astype(float), result.summary[name]
-    weights = np.ones(len(values)) if result.weights is None else result.weights * len(values)
-    kept = np.isfinite(values) & np.isfinite(weights)
-    ax.hist(values[kept], bins=30, weights=weights[kept], color=PALETTE[0], alpha=0.4)
-    ax.set(xlabel=result.layout.metrics[name].label, ylabel="replicates")
-    lines = {
-        "mean" if summary.mean_reliable else "mean (unreliable)": (summary.mean, PALETTE[0], "-"),
-        "theory": (summary.theory, "black", ":"),
-    }
-    return {
-        label: ax.axvline(float(value), color=colour, linestyle=dashes)
-        for label, (value, colour, dashes) in lines.items()
-        if np.isfinite(value)
-    }
 
 
 def _draw_map(ax: Axes, result: Result, name: str, scale: Scale) -> Key:

@@ -1,6 +1,7 @@
 """A whole sweep as one xarray Dataset."""
 
 import os
+from collections.abc import Container
 from typing import Any
 
 import xarray
@@ -62,15 +63,16 @@ def _collect_experiment(sweep: Sweep, experiment: str) -> xarray.Dataset:
 
     keys = sweep.dimensions(experiment)
     names = {key: f"{key}_setting" if key in sample.variables else key for key in keys}
-    labels = {key: _labels(jobs, key) for key in keys}
+    labels = {key: _labels(jobs, key, datasets) for key in keys}
     dataset = stack([job for job in jobs if job.folder in datasets], keys)
     dataset.attrs = {key: value for key, value in dataset.attrs.items() if key not in keys}
     return dataset
 
 
-def _labels(jobs: list[Job], key: str) -> dict[str, Any]:
-    """Each job's place along the key's dimension: its number if all are numbers, else text."""
+def _labels(jobs: list[Job], key: str, finished: Container[str]) -> dict[str, Any]:
+    """Each job's place along the key's dimension: its number, or text if any result's is text."""
     values = {job.folder: job.settings.get(key) for job in jobs}
-    if all(isinstance(value, int | float) for value in values.values()):
-        return values
+    numbers = {folder: value for folder, value in values.items() if isinstance(value, int | float)}
+    if all(folder in numbers for folder in values if folder in finished):
+        return numbers  # a mistyped value never ran, and has no place among them
     return {folder: str(value) for folder, value in values.items()}

@@ -24,6 +24,11 @@ class _Versioned(msgspec.Struct):
     format_version: int
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """The path with ``~`` expanded as a shell would. Path.expanduser raises at an unknown user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of ``path`` only once it is wholly on disk."""

@@ -49,6 +49,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     timings: Timings = msgspec.field(default_factory=Timings)
     versions: dict[str, str] = {}
     source_checksums: list[str] = []
+    presentation_checksum: str = ""
     files: list[str] = []
     own_figure: bool = False
 

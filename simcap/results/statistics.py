@@ -59,6 +59,7 @@ def summarise(layout: Layout, name: str, values: np.ndarray, weights: np.ndarray
     if metric.role == "statistic":
         # Its values are each replicate's influence on the mean; their quantiles mean nothing.
         median = q05 = q95 = np.full(shape, np.nan)
+        failed = failed * (len(values) > 1)  # undefined for one replicate, which is no failure
 
     heavy = tail > HEAVY_SHAPE
     expected = np.full(shape, np.nan)

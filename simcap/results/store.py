@@ -18,6 +18,7 @@ from simcap.results.files import (
     read_record,
     remove_partial_files,
     replacing,
+    user_path,
     write_arrays,
     write_record,
 )
@@ -40,7 +41,7 @@ RUN_FILES = (MANIFEST, LAYOUT, DRAWS, STATISTICS, SUMMARY, CHECKPOINTS, *FIGURES
 
 def load(folder: str | os.PathLike[str]) -> Result:
     """Read a run's folder. An unfinished run gives the replicates it has so far, with a warning."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     if (folder / SWEEP).exists():
         raise StoreError(f"{folder} holds a sweep; use simcap.collect, or load one of its jobs")
     manifest = read_manifest(folder)

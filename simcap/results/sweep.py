@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import msgspec
 from simcap.errors import SimcapWarning, StoreError
 from simcap.results import store
 from simcap.results.draws import DRAWS, checkpoint_files
-from simcap.results.files import damaged, locked, read_record, write_record
+from simcap.results.files import damaged, locked, read_record, user_path, write_record
 from simcap.results.result import Result
 
 
@@ -70,27 +71,26 @@ def job_folders(folder: Path) -> dict[tuple[str, str], str]:
     return {(job.experiment, job.run): job.folder for job in jobs}
 
 
-def record_plan(folder: Path, plan: Plan) -> None:
-    """Add the plan to the folder's. Earlier jobs stay listed if they ever started."""
+def record_plan(folder: Path, plan: Plan, is_current: Callable[[Job], bool]) -> None:
+    """Add the plan to the folder's. Earlier jobs stay listed if they started and are current."""
     if not is_sweep(folder):
         store.refuse_foreign_files(folder, (store.MANIFEST, *store.FIGURES))
     with locked(folder, wait=True):
         earlier = read_plan(folder) if is_sweep(folder) else Plan([], [])
         folders = {job.folder for job in plan.jobs}
-        cells = [(job.experiment, job.settings) for job in plan.jobs]
         kept = [
             job
             for job in earlier.jobs
             if job.folder not in folders
-            and (job.experiment, job.settings) not in cells
             and (folder / job.folder / store.MANIFEST).exists()
+            and is_current(job)
         ]
         swept = list(dict.fromkeys([*earlier.swept, *plan.swept]))
         write_record(folder / store.SWEEP, Plan(swept, [*kept, *plan.jobs]))
 
 
 def load_sweep(folder: str | os.PathLike[str]) -> Sweep:
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     if not is_sweep(folder):
         raise StoreError(
             f"{folder} holds no {store.SWEEP}; name the folder that a sweep printed, or read a "

@@ -23,11 +23,11 @@ def sine_legendre_coefficients() -> np.ndarray:
 def sine_polynomial_risk(degree: ArrayLike, n: int, noise_std: float) -> np.ndarray:
     """The expected test error at the degrees where it is known, and NaN at the others.
 
-    Degree 0 fits a mean, with risk (½ + σ²)(1 + 1/n). From degree (n − 1)/2 up to n − 1 the
+    Degree 0 fits a mean, with risk (½ + σ²)(1 + 1/n). From degree (n − 1)/2 on, the
     expectation is infinite: all n points fall in an interval of length ε with probability at
-    least εⁿ⁻¹, and the noise is then amplified by about ε to the power −2·degree.
+    least εⁿ⁻¹, and the noise is then amplified by about ε to the power −2·min(degree, n − 1).
     """
     degree = np.asarray(degree)
-    infinite = (2 * degree >= n - 1) & (degree < n) & (noise_std > 0)
+    infinite = (2 * degree >= n - 1) & (n > 1) & (noise_std > 0)
     constant = (0.5 + noise_std**2) * (1 + 1 / n)
     return np.select([degree == 0, infinite], [constant, np.inf], np.nan)

@@ -6,12 +6,13 @@ import sys
 import numpy as np
 import pytest
 from commands import ROOT, TOYS, command
+from toys import Ramp
 
 import simcap
 from simcap.cli import main
 from simcap.cli.config import Configs, Overrides
 from simcap.cli.jobs import Job, output_folder
-from simcap.errors import SimcapError
+from simcap.errors import SimcapError, SimcapWarning
 
 
 @pytest.fixture
@@ -22,6 +23,7 @@ def in_process(tmp_path, monkeypatch):
     monkeypatch.setattr("simcap.cli.process.gc.freeze", lambda: None)
     monkeypatch.setattr("simcap.cli.main.configure_jax", lambda device: None)
     monkeypatch.setattr("simcap.cli.sweep.configure_jax", lambda device: None)
+    monkeypatch.setattr("simcap.cli.task.configure_jax", lambda device: None)
 
     def call(line):
         monkeypatch.setattr(sys, "argv", ["simcap", *line.split()])
@@ -112,6 +114,21 @@ def test_faults_in_a_users_config_are_named(name, content, message, in_process, 
     (tmp_path / f"conf/experiment/{name}.yaml").write_text(content)
     with pytest.raises(SimcapError, match=message):
         in_process(f"--config-dir conf +experiment={name}")
+
+
+def test_a_sweep_leaves_out_jobs_of_an_older_version(
+    in_process, tmp_path, capsys, no_figures, monkeypatch
+):
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+    sweep = f"{' '.join(TOYS)} -m +experiment=ramp replicates=2 out=sweep"
+    in_process(f"{sweep} slope=1,2,3")
+    monkeypatch.setattr(Ramp, "version", 2)
+    with pytest.warns(SimcapWarning, match="1 of 3 jobs"):
+        assert in_process(f"{sweep} slope=1,2,typo") == 1
+    assert "slope=3,seed=0 is from another version" in capsys.readouterr().err
+    with pytest.warns(SimcapWarning, match="typo"):
+        assert simcap.collect("sweep")["slope"].values.tolist() == [1, 2]
+    assert (tmp_path / "sweep/slope=3,seed=0/draws.npz").exists()
 
 
 def test_listing_and_help(in_process, capsys):

@@ -1,6 +1,7 @@
 """An experiment that breaks the contract, or a bad value, gets an error that names the fix."""
 
 import dataclasses
+import random
 
 import jax.numpy as jnp
 import numpy as np
@@ -31,6 +32,8 @@ def branching(self, key):
         ({"replicate": branching}, r"test_contract_errors.py:\d+.*slope > 0.*traceable = False"),
         ({"replicate": lambda s, k: {"height": np.sin(s.slope)}}, "jax.numpy"),
         ({"replicate": lambda s, k: {"height": jnp.ones(s.slope)}}, "static=True"),
+        ({"replicate": lambda s, k: jnp.ones(3).__setitem__(0, 1)}, r"x\.at\[i\]\.set"),
+        ({"replicate": lambda s, k: {"height": random.random()}}, "jax.random from the key"),
         ({"metrics": lambda s: {"height": ("y",)}}, r"axis 'y'.*\['x'\]"),
         ({"metrics": lambda s: {"x": ()}}, "cannot name an axis or metric 'x'"),
         ({"metrics": lambda s: {"height": ("x",), "log_weight": ("x",)}}, "no axes"),
@@ -78,6 +81,16 @@ def test_a_key_cannot_take_one_of_the_engines_names():
 def test_bad_values_name_their_key(values):
     with pytest.raises(InputError, match=f"^{next(iter(values))}=.* give "):
         DoubleDescent(**values)
+
+
+def test_a_subclass_can_change_a_default_and_keep_its_limits():
+    class Small(DoubleDescent):
+        n_train = 7
+        noise_var: float = 1.0
+
+    assert (Small().n_train, Small().noise_var, DoubleDescent().n_train) == (7, 1, 50)
+    with pytest.raises(InputError, match="at least 0"):
+        Small(noise_var=-1)
 
 
 def test_experiments_are_immutable_values_that_take_any_spelling_of_a_number():

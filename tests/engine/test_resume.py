@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from toys import Ramp, Slow, SlowStages, Walk
+from toys import Ramp, Scalar, Slow, SlowStages, Walk
 
 import simcap
 from simcap.engine import program
@@ -75,7 +75,7 @@ def test_a_staged_run_resumes_within_a_replicate(
     taken = interrupt_after(monkeypatch, kind, 1000)
     resumed = simcap.run(experiment, asked_next, out=tmp_path)
     assert taken[:2] == [3, 4]
-    assert resumed.manifest.chunk_size == fresh.manifest.chunk_size
+    assert asked_next > 4 or resumed.manifest.chunk_size == fresh.manifest.chunk_size
     assert not (tmp_path / "checkpoints").exists()
     for name, values in fresh.draws.items():
         np.testing.assert_array_equal(resumed[name], values[:asked_next])
@@ -171,12 +171,15 @@ def test_changed_simulation_source_warns_and_is_recorded(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
     def run_with(value, label, replicates):
+        (tmp_path / "sibling.py").write_text(f"VALUE = {value}")
+        sys.modules.pop("sibling", None)
         (tmp_path / "edited.py").write_text(
             "import simcap\n"
+            "from sibling import VALUE\n"
             "class Edited(simcap.Experiment):\n"
             f"    '''{label}'''\n"
             f"    def metrics(self): return {{'v': simcap.Metric(label='{label}')}}\n"
-            f"    def replicate(self, key): return {{'v': {value}}}  # {label}\n"
+            f"    def replicate(self, key): return {{'v': VALUE}}  # {label}\n"
         )
         sys.modules.pop("edited", None)
         importlib.invalidate_caches()
@@ -189,6 +192,33 @@ def test_changed_simulation_source_warns_and_is_recorded(tmp_path, monkeypatch):
     with pytest.warns(SimcapWarning, match="simulation code of edited differs"):
         run_with(22.0, "reworded", 3)
     assert len(json.loads((tmp_path / "r/manifest.json").read_text())["source_checksums"]) == 2
+
+
+def test_a_class_redefined_at_a_prompt_is_noticed(tmp_path):
+    def typed(value):
+        namespace = {"__name__": "prompt", "Scalar": Scalar}
+        exec(
+            f"class Typed(Scalar):\n  def replicate(self, key): return {{'value': {value}}}",
+            namespace,
+        )
+        return namespace["Typed"]()
+
+    simcap.run(typed(1.0), 1, out=tmp_path)
+    simcap.run(typed(1.0), 2, out=tmp_path)
+    with pytest.warns(SimcapWarning, match="simulation code"):
+        simcap.run(typed(2.0), 3, out=tmp_path)
+
+
+def test_new_axis_values_are_refused_and_new_theory_is_written(tmp_path):
+    def edited(**hooks):
+        return type("Ramp", (Ramp,), {"__module__": "toys", **hooks})()
+
+    simcap.run(Ramp(), 2, out=tmp_path)
+    with pytest.raises(StoreError, match="x was different"):
+        simcap.run(edited(axes=lambda self: {"x": [0, 10, 20]}), 4, out=tmp_path)
+    simcap.run(edited(theory=lambda self: {"height": [0.5, 1.5, 2.5]}), 2, out=tmp_path)
+    assert simcap.load(tmp_path).summary["height"].theory.tolist() == [0.5, 1.5, 2.5]
+    assert ",2.5,exact," in (tmp_path / "summary.csv").read_text()
 
 
 def test_an_experiments_own_files_are_saved(tmp_path):

@@ -65,4 +65,5 @@ def test_importance_sampling_finds_the_true_expected_risk():
 def test_degrees_past_n_interpolate_and_one_replicate_is_enough_to_run():
     result = simcap.run(BiasVariance(n_train=5, max_degree=30, test="exact"), 1)
     assert result["train_mse"][0, 4:].max() < 1e-15
-    np.testing.assert_allclose(sum(result.summary[name].mean for name in PARTS), result["risk"][0])
+    assert np.isnan(result.summary["variance"].mean).all()
+    assert not result.summary["variance"].n_failed.any()

@@ -87,6 +87,19 @@ def test_each_fit_is_as_accurate_as_its_own_columns_allow(condition, route, allo
             assert not path[k - 1, k:].any()
 
 
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("condition", [1e3, 1e6, 1e9, 1e12])
+def test_wide_fits_interpolate_however_ill_conditioned_the_whole(condition, route):
+    rng, n, p = np.random.default_rng(0), 6, 14
+    X = with_condition(rng, n, condition) @ rng.standard_normal((n, p))
+    y = rng.standard_normal(n)
+    fits = np.asarray(ROUTES[route](X, y))[n - 1 :]
+    residuals = np.linalg.norm(fits @ X.T - y, axis=1)
+    assert (
+        residuals < 100 * EPS * np.linalg.norm(X, 2) * np.linalg.norm(fits, axis=1) + 1e-9
+    ).all()
+
+
 def test_the_cutoff_is_explicit():
     X, y = np.diag([1.0, 1e-6, 1e-20]), np.ones(3)
     for rcond, expected in ((None, [1, 1e6, 0]), (1e-3, [1, 0, 0]), (0, [1, 1e6, 1e20])):

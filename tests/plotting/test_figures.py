@@ -71,14 +71,36 @@ def test_the_first_varying_key_is_overlaid_and_the_others_make_panels():
     assert simcap.plot(*runs, panels=["length"]).axes[0].get_title("left") == "(a) length = 2"
 
 
+def test_a_missing_job_leaves_colours_and_labels_right():
+    runs = [simcap.run(Ramp(slope=slope), 4, seed) for slope, seed in ((1, 0), (2, 0), (2, 1))]
+    both, one = simcap.plot(*runs).axes
+    assert (legend_of(both), legend_of(one)) == (["slope = 1", "slope = 2"], ["slope = 2"])
+    assert one.lines[0].get_color() == both.lines[1].get_color()
+    assert one.get_ylim() == both.get_ylim()
+
+
+def test_a_heavy_tailed_variance_is_never_drawn_as_near_zero_and_the_legend_fits():
+    experiment = simcap.experiments.BiasVariance(test="exact")
+    for seed in range(6):
+        result = simcap.run(experiment, seed=seed)
+        figure, variance = simcap.plot(result), result.summary["variance"].mean
+        assert any(np.array_equal(line.get_ydata(), variance) for line in figure.axes[1].lines)
+        assert figure.legends[0].get_window_extent().width < figure.bbox.width
+
+
+def test_rounding_error_does_not_set_the_range():
+    noiseless = simcap.experiments.DoubleDescent(n_train=8, true_dim=2, noise_var=0, test="exact")
+    assert simcap.plot(simcap.run(noiseless, 50)).axes[0].get_ylim()[0] > 1e-8
+    constant = simcap.run(Scalar(), 5)
+    constant.draws["value"][:] = 1 + 2e-16 * np.arange(5)
+    assert sum(bar.get_height() for bar in simcap.plot(constant).axes[0].containers[0]) == 5
+
+
 def test_different_experiments_become_lettered_panels(tmp_path):
     runs = [simcap.run(e, 4) for e in (Ramp(), Scalar(), Scalar(scale=2), Ramp())]
     figure = simcap.plot(*runs)
     assert [ax.get_title("left") for ax in figure.axes] == ["(a) ramp", "(b) scalar"]
-    assert [tick.get_text() for tick in figure.axes[1].get_xticklabels()] == [
-        "scale = 1",
-        "scale = 2",
-    ]
+    assert figure.axes[1].lines[0].get_xdata().tolist() == [1, 2]
     save(figure, [tmp_path / "figure.svg"])
     assert (tmp_path / "figure.svg").read_text().startswith("<?xml")
 

@@ -8,7 +8,7 @@ import pytest
 from toys import Ramp
 
 import simcap
-from simcap.errors import StoreError
+from simcap.errors import SimcapWarning, StoreError
 
 # Written once by format version 1, and never to be regenerated: every later version must open it.
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
@@ -56,6 +56,13 @@ def test_a_damaged_file_is_named(stored, name, damage):
         (stored / name).unlink()
     with pytest.raises(StoreError, match=name):
         simcap.load(stored)
+
+
+def test_an_unfinished_run_is_drawn_without_its_statistics(stored):
+    manifest = json.loads((stored / "manifest.json").read_text())
+    (stored / "manifest.json").write_text(json.dumps(manifest | {"status": "interrupted"}))
+    with pytest.warns(SimcapWarning, match="unfinished"):
+        assert len(simcap.plot(stored).axes) == 1
 
 
 def test_a_newer_format_is_named(stored):

@@ -24,4 +24,4 @@ def test_the_sines_coefficients_are_spherical_bessel_functions():
 
 def test_polynomial_risk_is_known_at_degree_zero_and_infinite_from_half_n():
     risk = theory.sine_polynomial_risk([0, 1, 19, 20, 39, 40], 40, 0.1)
-    np.testing.assert_allclose(risk, [0.52275, np.nan, np.nan, np.inf, np.inf, np.nan])
+    np.testing.assert_allclose(risk, [0.52275, np.nan, np.nan, np.inf, np.inf, np.inf])

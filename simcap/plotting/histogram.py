@@ -1,0 +1,44 @@
+"""A metric with no axes: the distribution of its replicates."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from simcap.plotting.curves import Key
+from simcap.plotting.style import PALETTE, log_ticks
+from simcap.results.layout import Scale
+from simcap.results.result import Result
+
+_BINS = 30
+
+
+def draw_histogram(ax: Axes, result: Result, name: str, scale: Scale) -> Key:
+    values, s = result[name].astype(float), result.summary[name]
+    weights = np.ones(len(values)) if result.weights is None else result.weights * len(values)
+    kept = np.isfinite(values) & np.isfinite(weights)
+    left_out = f" ({np.count_nonzero(~kept)} not finite)" * (not kept.all())
+    ax.set(xlabel=result.layout.metrics[name].label, ylabel=f"replicates{left_out}")
+    if not kept.any():
+        return {}
+    low, high = values[kept].min(), values[kept].max()
+    if high - low <= 1e-9 * abs(high):  # constant, up to rounding
+        low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
+    log = scale == "log" and low > 0
+    if log:
+        ax.set_xscale("log")
+        log_ticks(ax.xaxis, low, high)
+    edges = (np.geomspace if log else np.linspace)(low, high, _BINS + 1)
+    ax.hist(values[kept], edges.tolist(), weights=weights[kept], color=PALETTE[0], alpha=0.25)
+
+    key: Key = {}
+    mean = ("mean", "-") if s.mean_reliable else ("mean, unreliable", "-.")
+    for (label, dashes), value, colour in (
+        (mean, s.mean, PALETTE[0] if s.mean_reliable else PALETTE[1]),
+        (("median", "--"), s.median, PALETTE[0]),
+        (("theory", ":"), s.theory, "black"),
+    ):
+        if np.isfinite(value):
+            key[label] = ax.axvline(float(value), color=colour, linestyle=dashes)
+    if np.isfinite(s.stderr):
+        band = (max(float(s.mean - s.stderr), low), float(s.mean + s.stderr))
+        key["± 1 standard error"] = ax.axvspan(*band, color=PALETTE[0], alpha=0.35, linewidth=0)
+    return key
