@@ -192,9 +192,10 @@ def _limits(curves: Sequence[Curve], scale: Scale, spread: bool) -> tuple[float,
 def _unresolved(s: Summary) -> np.ndarray:
     """Where a statistic across replicates, which has no median, cannot be told from zero.
 
-    However heavy its tail, a mean of non-negative terms is never this far below its error.
+    A heavy tail can bring a mean down to its own error, but only cancelling terms take it lower.
     """
-    return np.isnan(s.median) & (s.mean < 0.7 * s.stderr)
+    cancels = np.isnan(s.median) & (s.mean < 0.7 * s.stderr)
+    return cancels.any() & np.isnan(s.median) & (s.mean < 2 * s.stderr)
 
 
 def _is_text(axis: Axis) -> bool:

@@ -30,6 +30,8 @@ def styled(style: Style = "paper") -> AbstractContextManager[None]:
         "axes.spines.right": False,
         "axes.prop_cycle": cycler(color=PALETTE),
         "legend.frameon": False,
+        "legend.columnspacing": 1.2,
+        "legend.handletextpad": 0.5,
         "legend.fontsize": 0.9 * size,
         "legend.title_fontsize": 0.9 * size,
         "lines.linewidth": width,
