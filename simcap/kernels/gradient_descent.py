@@ -1,0 +1,215 @@
+"""Gradient descent on the loss ‖Xw − y‖²/2n, by iteration and in closed form."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from simcap.kernels.arrays import as_floats, matmul
+from simcap.kernels.least_squares import check_rcond, default_rcond
+from simcap.kernels.trajectories import MOST_STEPS, Steps, begin, checked_steps, iterate
+
+
+def squared_loss(w: Array, X: Array, y: Array) -> Array:
+    """‖Xw − y‖²/2n, for one system."""
+    return jnp.mean((matmul(X, w) - y) ** 2) / 2
+
+
+def gd_step_limit(X: ArrayLike) -> Array:
+    """2n/σ_max² for ``X`` of shape ``(..., n, p)``: descent converges below it and diverges above.
+
+    >>> float(gd_step_limit(jnp.array([[2.0, 0.0], [0.0, 1.0]])))
+    1.0
+    """
+    (X,) = as_floats(X)
+    return 2 * X.shape[-2] / jnp.linalg.svd(X, compute_uv=False)[..., 0] ** 2
+
+
+def gd_trajectory(
+    X: ArrayLike,
+    y: ArrayLike,
+    lr: ArrayLike,
+    steps: int,
+    w0: ArrayLike | None = None,
+    *,
+    record: Steps | None = None,
+) -> Array:
+    """The iterates of w ← w − lr·Xᵀ(Xw − y)/n, by ``lax.scan``.
+
+    Above `gd_step_limit` they grow until they overflow.
+
+    Args:
+        X, y: ``(..., n, p)`` and ``(..., n)``.
+        lr: ``(...)``. All batch axes broadcast, so an array of step sizes can share one system.
+        w0: ``(..., p)``; zero by default.
+        record: the steps to keep, such as `log_steps`, so that memory does not grow with
+            ``steps``. By default all are kept, from step 0.
+
+    Returns:
+        ``(..., steps + 1, p)``, or ``(..., len(record), p)``.
+
+    >>> gd_trajectory(jnp.array([[1.0]]), jnp.array([8.0]), 0.5, 3)[:, 0].tolist()
+    [0.0, 4.0, 6.0, 7.0]
+    """
+    if not isinstance(steps, int | float | np.number) or steps % 1 or not 0 <= steps <= MOST_STEPS:
+        raise ValueError(
+            f"steps={steps!r} must be a whole number from 0 to {MOST_STEPS}, and static under jit; "
+            "gd_closed_form reaches any step"
+        )
+    kept = checked_steps(np.arange(steps + 1) if record is None else record)
+    if kept[-1] > steps:
+        raise ValueError(f"record asks for step {kept[-1]}; raise steps={steps} to reach it")
+    X, y, w0 = as_floats(X, y, 0.0 if w0 is None else w0)
+    batch, systems = _flat_batch(X, y, w0, jnp.asarray(lr, X.dtype))
+    solve = partial(_trajectory, record=kept)
+    # A CPU is quickest one system at a time, with that system's matrix in its cache.
+    iterates = lax.platform_dependent(
+        *systems, cpu=lambda *all: lax.map(lambda one: solve(*one), all), default=jax.vmap(solve)
+    )
+    return iterates.reshape(*batch, *iterates.shape[1:])
+
+
+def gd_closed_form(
+    X: ArrayLike,
+    y: ArrayLike,
+    lr: ArrayLike,
+    step: ArrayLike,
+    w0: ArrayLike | None = None,
+    *,
+    rcond: float | Array | None = None,
+) -> Array:
+    """The iterate of `gd_trajectory` at ``step``, without iterating.
+
+    With X = UΣVᵀ it is w₀ + V[I − (I − lr·Σ²/n)^step]Σ⁺Uᵀ(y − Xw₀).
+
+    Args:
+        X, y, lr, w0: as in `gd_trajectory`.
+        step: ``(...)``, whole numbers of any size. It broadcasts like ``lr``.
+        rcond: the rank cutoff, as in `min_norm`. Without one, enough steps would turn the
+            rounding error of a zero singular value into a move.
+
+    Returns:
+        ``(..., p)``.
+
+    >>> gd_closed_form(jnp.array([[1.0, 1.0]]), jnp.array([2.0]), 0.1, 1e12).round(3).tolist()
+    [1.0, 1.0]
+    """
+    X, y, w0 = as_floats(X, y, 0.0 if w0 is None else w0)
+    check_rcond(rcond)
+    if not isinstance(step, Array):
+        step = np.asarray(step)
+        if not (np.isfinite(step).all() and (step >= 0).all() and (step % 1 == 0).all()):
+            raise ValueError(f"step={step} must be whole and at least 0")
+    # The parity is taken first, because a large count is rounded when it becomes a float.
+    odd, count = jnp.asarray(step % 2 == 1), jnp.asarray(step.astype(X.dtype))
+    _check_shapes(X, y, w0)
+    n, p = X.shape[-2:]
+    cutoff = jnp.asarray(default_rcond(n, p, X.dtype) if rcond is None else rcond, X.dtype)
+
+    def solve(X: Array, y: Array, w0: Array, lr: Array, count: Array, odd: Array) -> Array:
+        return w0 + _move(X, y - matmul(X, w0), lr / n, count, odd, cutoff)
+
+    # Batch axes that X lacks share its factorisation.
+    w0 = jnp.broadcast_to(w0, (*w0.shape[:-1], p))
+    with jax.numpy_rank_promotion("allow"):
+        batched = jnp.vectorize(solve, signature="(n,p),(n),(p),(),(),()->(p)")
+        return batched(X, y, w0, jnp.asarray(lr, X.dtype), count, odd)
+
+
+def _check_shapes(X: Array, y: Array, w0: Array) -> None:
+    fits = X.ndim >= 2 and 0 not in X.shape[-2:] and y.shape[-1:] == X.shape[-2:-1]
+    if not fits or w0.shape[-1:] not in ((), X.shape[-1:]):
+        raise ValueError(
+            f"X has shape {X.shape}, y {y.shape} and w0 {w0.shape}; pass them as (..., n, p), "
+            "(..., n) and (..., p), where n, p ≥ 1"
+        )
+
+
+def _flat_batch(X: Array, y: Array, w0: Array, lr: Array) -> tuple[tuple[int, ...], list[Array]]:
+    """The common batch shape, and the arguments with that shape as one axis."""
+    _check_shapes(X, y, w0)
+    n, p = X.shape[-2:]
+    batch = jnp.broadcast_shapes(X.shape[:-2], y.shape[:-1], w0.shape[:-1], lr.shape)
+    return batch, [
+        jnp.broadcast_to(array, batch + own).reshape(math.prod(batch), *own)
+        for array, own in ((X, (n, p)), (y, (n,)), (w0, (p,)), (lr, ()))
+    ]
+
+
+def _trajectory(X: Array, y: Array, w0: Array, lr: Array, record: np.ndarray) -> Array:
+    n, p = X.shape
+    steps, rate, residual = int(record[-1]), lr / n, y - matmul(X, w0)
+
+    def sums(change: Callable[[Array], Array], size: int) -> Array:
+        start = begin(jnp.zeros(size, X.dtype), (), record)
+        return iterate(lambda z, *_: (z + change(z), ()), start, record, 0, steps).records
+
+    # The smaller Gram matrix gives the same iterates for one small product per step. It takes
+    # some steps to repay, and in float32 its rounding would leak into the null space.
+    if steps < min(n, p) or X.dtype != jnp.float64:
+        moves = sums(lambda z: rate * matmul(residual - matmul(X, z), X), p)
+    elif p <= n:
+        gram, pull = rate * matmul(X.T, X), rate * matmul(residual, X)
+        moves = sums(lambda z: pull - matmul(gram, z), p)
+    else:
+        gram, pull = rate * matmul(X, X.T), rate * residual
+        moves = matmul(sums(lambda z: pull - matmul(gram, z), n), X)
+    return w0[None, :] + moves
+
+
+@jax.custom_jvp
+def _move(X: Array, residual: Array, rate: Array, count: Array, odd: Array, rcond: Array) -> Array:
+    U, s, Vt = _truncated_svd(X, rcond)
+    gains = rate * s * _geometric_sum(rate * s**2, count, odd)
+    return matmul(gains * matmul(residual, U), Vt)
+
+
+@_move.defjvp
+def _move_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
+    # Noferini's derivative of a function of the singular values, by divided differences. The
+    # SVD's own derivative is NaN wherever singular values repeat.
+    X, residual, rate, count, odd, rcond = primals
+    dX, d_residual, d_rate = tangents[:3]
+    U, s, Vt = _truncated_svd(X, rcond)
+    total = _geometric_sum(rate * s**2, count, odd)
+    last = count * (1 - _one_less_power(rate * s**2, jnp.maximum(count - 1, 0), ~odd))
+    ratios, gains, slopes = rate * total, rate * s * total, rate * (2 * last - total)
+
+    def divided(sign: int, limit: Array) -> Array:
+        gap = s[:, None] + sign * s[None, :]
+        close = jnp.abs(gap) <= jnp.sqrt(jnp.finfo(s.dtype).eps) * s[:, None]
+        quotient = (gains[:, None] + sign * gains[None, :]) / jnp.where(close, 1, gap)
+        return jnp.where(close, limit[:, None], quotient)
+
+    along = matmul(residual, U)
+    D = matmul(U.T, matmul(dX, Vt.T))
+    rotated = (divided(-1, slopes) * (D.T + D) + divided(1, ratios) * (D.T - D)) / 2
+    in_row_space = (
+        matmul(rotated, along)
+        + ratios * matmul(Vt, matmul(residual - matmul(U, along), dX))
+        + gains * matmul(d_residual, U)
+        + d_rate * s * last * along
+    )
+    turned = matmul(matmul(U, ratios * along), dX)
+    return _move(*primals), matmul(in_row_space - matmul(Vt, turned), Vt) + turned
+
+
+def _truncated_svd(X: Array, rcond: Array) -> tuple[Array, Array, Array]:
+    U, s, Vt = jnp.linalg.svd(X, full_matrices=False)
+    return U, jnp.where(s <= rcond * s[0], 0, s), Vt
+
+
+def _geometric_sum(a: Array, count: Array, odd: Array) -> Array:
+    """Σ (1 − a)ᵏ over k < count."""
+    return jnp.where(a == 0, count, _one_less_power(a, count, odd) / jnp.where(a == 0, 1, a))
+
+
+def _one_less_power(a: Array, count: Array, odd: Array) -> Array:
+    """1 − (1 − a)^count, accurate also where the factor is within rounding of 1 or −1."""
+    log_size = jnp.where(count == 0, 0, count * jnp.log1p(jnp.where(a <= 1, -a, a - 2)))
+    return jnp.where((a > 1) & odd, 1 + jnp.exp(log_size), -jnp.expm1(log_size))

@@ -1,0 +1,156 @@
+"""Long iterations in one ``lax.scan``, recorded at chosen steps."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+if TYPE_CHECKING:
+    import optax
+
+Steps = Sequence[int] | np.ndarray
+
+# Steps are counted in int32, which every device and precision mode has.
+MOST_STEPS = 2**31 - 2
+
+
+def log_steps(steps: int, count: int) -> np.ndarray:
+    """``count`` distinct steps from 1 to ``steps``, evenly spaced in log where integers allow.
+
+    >>> log_steps(1000, 4).tolist()
+    [1, 10, 100, 1000]
+    """
+    if steps < 1 or count < 1:
+        raise ValueError(f"steps={steps} and count={count} must both be at least 1")
+    count = min(count, steps)
+    spaced = np.geomspace(steps, 1, count)[::-1].round().astype(np.int64)
+    # Where rounding would repeat a step, the next free one is taken.
+    position = np.arange(count)
+    return np.maximum.accumulate(spaced - position) + position
+
+
+def checked_steps(record: Steps) -> np.ndarray:
+    steps = np.asarray(record)
+    ordered = steps.ndim == 1 and steps.size > 0 and (steps[1:] > steps[:-1]).all()
+    if not (ordered and steps[0] >= 0 and steps[-1] <= MOST_STEPS and (steps % 1 == 0).all()):
+        raise ValueError(
+            f"record={record!r} must list whole steps from 0 to {MOST_STEPS} in increasing order, "
+            "as log_steps(steps, count) does"
+        )
+    return steps.astype(np.int32)
+
+
+class Progress(NamedTuple):
+    """An iteration under way.
+
+    Attributes:
+        memory: what the update keeps besides the parameters, such as an optimiser's state.
+        records: the parameters at each recorded step, along a new first axis. Only those of the
+            steps already reached mean anything.
+    """
+
+    params: Any
+    memory: Any
+    records: Any
+
+
+def begin(params: Any, memory: Any, record: Steps) -> Progress:
+    def repeated(leaf: Array) -> Array:
+        return jnp.broadcast_to(leaf, (len(record), *jnp.shape(leaf)))
+
+    return Progress(params, memory, jax.tree.map(repeated, params))
+
+
+def iterate(
+    update: Callable[[Any, Any, Array], tuple[Any, Any]],
+    progress: Progress,
+    record: Steps,
+    done: int | Array,
+    steps: int,
+) -> Progress:
+    """Apply ``update(params, memory, step)`` for ``steps`` more steps, after ``done`` of them.
+
+    Each iterate is written over the record that is due next, until that record's step has passed.
+    So one flat scan does it all, which has a reverse derivative and holds nothing per step.
+    """
+    due = jnp.asarray(checked_steps(record))
+
+    def step(carry: tuple[Progress, Array, Array], _: None) -> tuple[Any, None]:
+        (params, memory, records), done, slot = carry
+        params, memory = update(params, memory, done)
+        records = jax.tree.map(
+            lambda rows, leaf: lax.dynamic_update_index_in_dim(rows, leaf, slot, 0), records, params
+        )
+        reached = lax.dynamic_index_in_dim(due, slot, keepdims=False) == done + 1
+        return (Progress(params, memory, records), done + 1, slot + reached.astype("uint32")), None
+
+    done = jnp.asarray(done, jnp.int32)
+    slot = jnp.sum(due <= done, dtype=jnp.uint32)
+    return lax.scan(step, (progress, done, slot), length=steps)[0][0]
+
+
+@dataclass(frozen=True)
+class Descent:
+    """`descend` in pieces, for a run that is checkpointed along the way."""
+
+    loss: Callable[..., Array]
+    params: Any
+    optimizer: "optax.GradientTransformation"
+    key: Array | None = None
+
+    def start(self, record: Steps) -> Progress:
+        return begin(self.params, self.optimizer.init(self.params), record)
+
+    def advance(self, progress: Progress, record: Steps, done: int | Array, steps: int) -> Progress:
+        """The progress ``steps`` steps later, which must not be past the last recorded step."""
+        import optax
+
+        optimizer = optax.with_extra_args_support(self.optimizer)
+
+        def update(params: Any, memory: Any, step: Array) -> tuple[Any, Any]:
+            def loss(params: Any) -> Array:
+                keys = () if self.key is None else (jax.random.fold_in(self.key, step),)
+                return self.loss(params, *keys)
+
+            # Line searches need the extras. For other optimisers the compiler drops them.
+            value, gradient = jax.value_and_grad(loss)(params)
+            change, memory = optimizer.update(
+                gradient, memory, params, value=value, grad=gradient, value_fn=loss
+            )
+            return optax.apply_updates(params, change), memory
+
+        return iterate(update, progress, record, done, steps)
+
+
+def descend(
+    loss: Callable[..., Array],
+    params: Any,
+    optimizer: "optax.GradientTransformation",
+    record: Steps,
+    *,
+    key: Array | None = None,
+) -> Any:
+    """Minimise ``loss`` with any optax optimiser, keeping only the iterates asked for.
+
+    Memory does not grow with the number of steps. Batch over data, starts or step sizes with
+    ``jax.vmap``.
+
+    Args:
+        params: the starting point, any pytree.
+        record: the steps to keep, in increasing order; 0 is the start. The last ends the run.
+        key: if given, the loss is called as ``loss(params, key)`` with a fresh key at each step.
+
+    Returns:
+        ``params`` with a new first axis, over the recorded steps.
+
+    >>> import optax
+    >>> descend(lambda w: w**2 / 2, jnp.array(8.0), optax.sgd(0.5), [0, 1, 3]).tolist()
+    [8.0, 4.0, 1.0]
+    """
+    descent = Descent(loss, params, optimizer, key)
+    steps = int(checked_steps(record)[-1])
+    return descent.advance(descent.start(record), record, 0, steps).records
