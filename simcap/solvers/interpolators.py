@@ -1,0 +1,88 @@
+"""The fits that are smallest in one sense or another. A solver that fails gives NaN."""
+
+import importlib.util
+import threading
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simcap.errors import InputError
+
+# CVXPY numbers its expressions with a global counter, and replicates run in threads.
+_cvxpy_lock = threading.Lock()
+
+
+def min_l2_norm(X: ArrayLike, y: ArrayLike) -> np.ndarray:
+    """The least-squares solution of smallest Euclidean norm, X⁺y."""
+    return np.linalg.lstsq(np.asarray(X, float), np.asarray(y, float))[0]
+
+
+def min_l1_norm(X: ArrayLike, y: ArrayLike) -> np.ndarray:
+    """The least-squares solution of smallest ℓ₁ norm: basis pursuit, by HiGHS."""
+    from scipy.optimize import linprog
+
+    X = np.asarray(X, float)
+    fit, _, rank, _ = np.linalg.lstsq(X, np.asarray(y, float))
+    if rank == X.shape[1]:
+        return fit
+    # Over the positive and negative parts of w.
+    program = linprog(
+        np.ones(2 * len(fit)), A_eq=np.hstack([X, -X]), b_eq=X @ fit, options={"presolve": False}
+    )
+    return np.subtract(*np.split(program.x, 2)) if program.success else np.full_like(fit, np.nan)
+
+
+def min_hyperbolic_entropy(X: ArrayLike, y: ArrayLike, scale: float) -> np.ndarray:
+    """The interpolator that minimises Σ wᵢ·arcsinh(wᵢ/c) − √(wᵢ² + c²), where c = 2·scale².
+
+    Gradient flow on w = u² − v² from u = v = scale ends there (Woodworth et al. 2020). It is
+    c·sinh(Xᵀν) at the minimum ν of the dual, Σ c·cosh(Xᵀν) − y·ν.
+    """
+    from scipy.optimize import minimize, root
+
+    design, labels, c = np.asarray(X, float), np.asarray(y, float), 2 * scale**2
+
+    def dual(nu: np.ndarray) -> float:
+        return np.sum(2 * c * np.sinh(nu @ design / 2) ** 2) - labels @ nu
+
+    def residual(nu: np.ndarray) -> np.ndarray:
+        return design @ (c * np.sinh(nu @ design)) - labels
+
+    def hessian(nu: np.ndarray) -> np.ndarray:
+        return design * (c * np.cosh(nu @ design)) @ design.T
+
+    radius = 20 / np.linalg.norm(design, axis=0).max()  # so that no trial step overflows
+    trust = {"initial_trust_radius": radius / 20, "max_trust_radius": radius, "maxiter": 2000}
+    start = np.zeros_like(labels)
+    rough = minimize(dual, start, method="trust-exact", jac=residual, hess=hessian, options=trust)
+    # The dual's value stops improving at half the digits that its gradient can give.
+    nu = root(residual, rough.x, jac=hessian).x
+    solved = np.linalg.norm(residual(nu)) <= 1e-7 * np.linalg.norm(labels)
+    return c * np.sinh(nu @ design) if solved else np.full(design.shape[1], np.nan)
+
+
+def min_frobenius_norm(sensors: np.ndarray, y: ArrayLike) -> np.ndarray:
+    """The matrix W of smallest Frobenius norm for which ⟨sensors[i], W⟩ = y[i]."""
+    return min_l2_norm(sensors.reshape(len(sensors), -1), y).reshape(sensors.shape[1:])
+
+
+def min_nuclear_norm(sensors: np.ndarray, y: ArrayLike) -> np.ndarray:
+    """The matrix W of smallest nuclear norm for which ⟨sensors[i], W⟩ = y[i], by CVXPY and SCS."""
+    require_cvxpy()
+    with _cvxpy_lock:
+        import cvxpy
+
+        W = cvxpy.Variable(sensors.shape[1:])
+        measured = sensors.reshape(len(sensors), -1) @ cvxpy.vec(W, order="C")
+        problem = cvxpy.Problem(cvxpy.Minimize(cvxpy.normNuc(W)), [measured == np.asarray(y)])
+        problem.solve(cvxpy.SCS, eps=1e-8)
+    solved = problem.status == cvxpy.OPTIMAL
+    return np.asarray(W.value) if solved else np.full(sensors.shape[1:], np.nan)
+
+
+def require_cvxpy() -> None:
+    if importlib.util.find_spec("cvxpy") is None:
+        raise InputError(
+            "the minimum nuclear norm needs CVXPY; install simcap's solvers extra, or run "
+            "pip install cvxpy"
+        )

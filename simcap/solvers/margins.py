@@ -1,0 +1,98 @@
+"""Where descent on a classification loss is headed. Each point is its input times its label."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simcap.errors import InputError
+
+
+class Ray(NamedTuple):
+    """The ray ``offset + r·direction`` that the iterates follow (Ji and Telgarsky 2019).
+
+    Attributes:
+        separable: which points some direction classifies strictly while it harms no other.
+        span: the projector onto the span of the other points.
+        direction: the maximum-margin unit vector of the separable points, projected orthogonally
+            to that span. It is zero if there are none.
+        margin: the margin that it attains.
+        offset: the minimiser of the other points' loss within their span.
+        lowest_loss: the infimum of the mean loss over all the points.
+    """
+
+    separable: np.ndarray
+    span: np.ndarray
+    direction: np.ndarray
+    margin: float
+    offset: np.ndarray
+    lowest_loss: float
+
+
+def max_margin(points: ArrayLike) -> np.ndarray:
+    """The hard-margin SVM without intercept: the shortest w for which every point·w ≥ 1.
+
+    Lawson and Hanson reduce this to non-negative least squares, which SciPy solves exactly.
+    """
+    from scipy.optimize import nnls
+
+    points = np.asarray(points, float)
+    size = np.abs(points).max() or 1.0
+    system = np.vstack([points.T / size, np.ones(len(points))])
+    target = np.eye(len(system))[-1]
+    weights, distance = nnls(system, target)
+    if distance < 1e-10:
+        raise InputError("no direction separates these points; limit_ray covers that case")
+    support = points[weights > 0]
+    return np.linalg.lstsq(support, np.ones(len(support)))[0]
+
+
+def limit_ray(points: ArrayLike, loss: Literal["logistic", "exponential"] = "logistic") -> Ray:
+    """The `Ray` of any points ``(n, p)``. If they are separable it is the SVM's, from zero."""
+    from scipy.linalg import orth
+
+    points = np.asarray(points, float)
+    p = points.shape[1]
+    separable = _separable(points)
+    rest = points[~separable]
+    basis = orth(rest.T, rcond=1e-10) if len(rest) else np.zeros((p, 0))
+    span = basis @ basis.T
+
+    direction, margin = np.zeros(p), 0.0
+    if separable.any():
+        svm = max_margin(points[separable] @ (np.eye(p) - span))
+        margin = 1 / float(np.linalg.norm(svm))
+        direction = margin * svm
+    coordinates, total = _minimum(rest @ basis, loss)
+    return Ray(separable, span, direction, margin, basis @ coordinates, total / len(points))
+
+
+def _separable(points: np.ndarray) -> np.ndarray:
+    """Maximise Σ sᵢ where 0 ≤ sᵢ ≤ min(pointᵢ·w, 1). As w is free, each sᵢ ends at 0 or 1."""
+    from scipy.optimize import linprog
+
+    n, p = points.shape
+    program = linprog(
+        np.concatenate([np.zeros(p), -np.ones(n)]),
+        A_ub=np.hstack([-points, np.eye(n)]),
+        b_ub=np.zeros(n),
+        bounds=[(None, None)] * p + [(0, 1)] * n,
+    )
+    return program.x[p:] > 0.5
+
+
+def _minimum(points: np.ndarray, loss: str) -> tuple[np.ndarray, float]:
+    """Where the summed loss of points that overlap in every direction is least, and its value."""
+    from scipy.optimize import minimize, root
+    from scipy.special import expit
+
+    def losses(w: np.ndarray) -> np.ndarray:
+        return np.logaddexp(0, -points @ w) if loss == "logistic" else np.exp(-points @ w)
+
+    def gradient(w: np.ndarray) -> np.ndarray:
+        return -(expit(-points @ w) if loss == "logistic" else losses(w)) @ points
+
+    w = np.zeros(points.shape[1])
+    if w.size:
+        w = root(gradient, minimize(lambda w: losses(w).sum(), w, jac=gradient).x, tol=1e-14).x
+    return w, float(losses(w).sum())
