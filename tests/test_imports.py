@@ -16,12 +16,14 @@ MAY_IMPORT = {
     "results": set(),
     "plotting": {"results"},
     "engine": {"results", "plotting"},
-    "experiments": {"engine", "kernels", "results", "theory"},
+    "solvers": set(),
+    "descent": {"engine", "kernels", "results"},
+    "experiments": {"descent", "engine", "kernels", "plotting", "results", "solvers", "theory"},
     "benchmarks": {"engine", "experiments", "kernels", "results", "theory"},
     "cli": {"benchmarks", "engine", "experiments", "plotting", "results"},
 }
 SOLE_IMPORTER = {"matplotlib": "plotting", "hydra": "cli", "omegaconf": "cli"}
-WITHOUT_JAX = {"theory", "results", "plotting"}
+WITHOUT_JAX = {"theory", "results", "plotting", "solvers"}
 
 
 def imports(node):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from simcap.benchmarks.commands import command, scale
+from simcap.benchmarks.descent import descent
 from simcap.benchmarks.gpu import gpu
 from simcap.benchmarks.linear import warm
 from simcap.benchmarks.timing import Row
@@ -12,4 +13,5 @@ SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
     "command": command,
     "scale": scale,
     "gpu": gpu,
+    "descent": descent,
 }

@@ -65,13 +65,8 @@ def gd_trajectory(
     if kept[-1] > steps:
         raise ValueError(f"record asks for step {kept[-1]}; raise steps={steps} to reach it")
     X, y, w0 = as_floats(X, y, 0.0 if w0 is None else w0)
-    batch, systems = _flat_batch(X, y, w0, jnp.asarray(lr, X.dtype))
-    solve = partial(_trajectory, record=kept)
-    # A CPU is quickest one system at a time, with that system's matrix in its cache.
-    iterates = lax.platform_dependent(
-        *systems, cpu=lambda *all: lax.map(lambda one: solve(*one), all), default=jax.vmap(solve)
-    )
-    return iterates.reshape(*batch, *iterates.shape[1:])
+    _check_shapes(X, y, w0)
+    return _trajectories(X, y, w0, jnp.asarray(lr, X.dtype), kept, int(kept[-1]))
 
 
 def gd_closed_form(
@@ -110,15 +105,9 @@ def gd_closed_form(
     _check_shapes(X, y, w0)
     n, p = X.shape[-2:]
     cutoff = jnp.asarray(default_rcond(n, p, X.dtype) if rcond is None else rcond, X.dtype)
-
-    def solve(X: Array, y: Array, w0: Array, lr: Array, count: Array, odd: Array) -> Array:
-        return w0 + _move(X, y - matmul(X, w0), lr / n, count, odd, cutoff)
-
-    # Batch axes that X lacks share its factorisation.
     w0 = jnp.broadcast_to(w0, (*w0.shape[:-1], p))
     with jax.numpy_rank_promotion("allow"):
-        batched = jnp.vectorize(solve, signature="(n,p),(n),(p),(),(),()->(p)")
-        return batched(X, y, w0, jnp.asarray(lr, X.dtype), count, odd)
+        return _closed_form(X, y, w0, jnp.asarray(lr, X.dtype), count, odd, cutoff)
 
 
 def _check_shapes(X: Array, y: Array, w0: Array) -> None:
@@ -130,36 +119,50 @@ def _check_shapes(X: Array, y: Array, w0: Array) -> None:
         )
 
 
-def _flat_batch(X: Array, y: Array, w0: Array, lr: Array) -> tuple[tuple[int, ...], list[Array]]:
-    """The common batch shape, and the arguments with that shape as one axis."""
-    _check_shapes(X, y, w0)
+@partial(jax.jit, static_argnames="steps")
+def _trajectories(X: Array, y: Array, w0: Array, lr: Array, due: Array, steps: int) -> Array:
     n, p = X.shape[-2:]
     batch = jnp.broadcast_shapes(X.shape[:-2], y.shape[:-1], w0.shape[:-1], lr.shape)
-    return batch, [
+    systems = [
         jnp.broadcast_to(array, batch + own).reshape(math.prod(batch), *own)
         for array, own in ((X, (n, p)), (y, (n,)), (w0, (p,)), (lr, ()))
     ]
 
+    def solve(system: list[Array]) -> Array:
+        X, y, w0, lr = system
+        return w0[None, :] + _moves(X, y - matmul(X, w0), lr / n, due, steps)
 
-def _trajectory(X: Array, y: Array, w0: Array, lr: Array, record: np.ndarray) -> Array:
+    # A CPU is quickest one system at a time, with that system's matrix in its cache.
+    iterates = lax.platform_dependent(systems, cpu=partial(lax.map, solve), default=jax.vmap(solve))
+    return iterates.reshape(*batch, len(due), p)
+
+
+def _moves(X: Array, residual: Array, rate: Array, due: Array, steps: int) -> Array:
+    """w − w₀ at the steps that are due."""
     n, p = X.shape
-    steps, rate, residual = int(record[-1]), lr / n, y - matmul(X, w0)
 
     def sums(change: Callable[[Array], Array], size: int) -> Array:
-        start = begin(jnp.zeros(size, X.dtype), (), record)
-        return iterate(lambda z, *_: (z + change(z), ()), start, record, 0, steps).records
+        start = begin(jnp.zeros(size, X.dtype), (), len(due))
+        return iterate(lambda z, *_: (z + change(z), ()), start, due, 0, steps).records
 
     # The smaller Gram matrix gives the same iterates for one small product per step. It takes
     # some steps to repay, and in float32 its rounding would leak into the null space.
     if steps < min(n, p) or X.dtype != jnp.float64:
-        moves = sums(lambda z: rate * matmul(residual - matmul(X, z), X), p)
-    elif p <= n:
+        return sums(lambda z: rate * matmul(residual - matmul(X, z), X), p)
+    if p <= n:
         gram, pull = rate * matmul(X.T, X), rate * matmul(residual, X)
-        moves = sums(lambda z: pull - matmul(gram, z), p)
-    else:
-        gram, pull = rate * matmul(X, X.T), rate * residual
-        moves = matmul(sums(lambda z: pull - matmul(gram, z), n), X)
-    return w0[None, :] + moves
+        return sums(lambda z: pull - matmul(gram, z), p)
+    gram, pull = rate * matmul(X, X.T), rate * residual
+    return matmul(sums(lambda z: pull - matmul(gram, z), n), X)
+
+
+# Batch axes that X lacks share its factorisation.
+@jax.jit
+@partial(jnp.vectorize, signature="(n,p),(n),(p),(),(),(),()->(p)")
+def _closed_form(
+    X: Array, y: Array, w0: Array, lr: Array, count: Array, odd: Array, rcond: Array
+) -> Array:
+    return w0 + _move(X, y - matmul(X, w0), lr / len(y), count, odd, rcond)
 
 
 @jax.custom_jvp

@@ -58,9 +58,9 @@ class Progress(NamedTuple):
     records: Any
 
 
-def begin(params: Any, memory: Any, record: Steps) -> Progress:
+def begin(params: Any, memory: Any, records: int) -> Progress:
     def repeated(leaf: Array) -> Array:
-        return jnp.broadcast_to(leaf, (len(record), *jnp.shape(leaf)))
+        return jnp.broadcast_to(leaf, (records, *jnp.shape(leaf)))
 
     return Progress(params, memory, jax.tree.map(repeated, params))
 
@@ -68,16 +68,15 @@ def begin(params: Any, memory: Any, record: Steps) -> Progress:
 def iterate(
     update: Callable[[Any, Any, Array], tuple[Any, Any]],
     progress: Progress,
-    record: Steps,
+    due: Array,
     done: int | Array,
     steps: int,
 ) -> Progress:
     """Apply ``update(params, memory, step)`` for ``steps`` more steps, after ``done`` of them.
 
-    Each iterate is written over the record that is due next, until that record's step has passed.
+    ``due`` lists the steps to record. Each iterate is written over the record that is due next.
     So one flat scan does it all, which has a reverse derivative and holds nothing per step.
     """
-    due = jnp.asarray(checked_steps(record))
 
     def step(carry: tuple[Progress, Array, Array], _: None) -> tuple[Any, None]:
         (params, memory, records), done, slot = carry
@@ -103,7 +102,7 @@ class Descent:
     key: Array | None = None
 
     def start(self, record: Steps) -> Progress:
-        return begin(self.params, self.optimizer.init(self.params), record)
+        return begin(self.params, self.optimizer.init(self.params), len(record))
 
     def advance(self, progress: Progress, record: Steps, done: int | Array, steps: int) -> Progress:
         """The progress ``steps`` steps later, which must not be past the last recorded step."""
@@ -123,7 +122,7 @@ class Descent:
             )
             return optax.apply_updates(params, change), memory
 
-        return iterate(update, progress, record, done, steps)
+        return iterate(update, progress, jnp.asarray(checked_steps(record)), done, steps)
 
 
 def descend(

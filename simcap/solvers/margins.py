@@ -18,7 +18,7 @@ class Ray(NamedTuple):
             to that span. It is zero if there are none.
         margin: the margin that it attains.
         offset: the minimiser of the other points' loss within their span.
-        lowest_loss: the infimum of the mean loss over all the points.
+        lowest_total: the infimum of the points' summed loss.
     """
 
     separable: np.ndarray
@@ -26,7 +26,7 @@ class Ray(NamedTuple):
     direction: np.ndarray
     margin: float
     offset: np.ndarray
-    lowest_loss: float
+    lowest_total: float
 
 
 def max_margin(points: ArrayLike) -> np.ndarray:
@@ -64,7 +64,7 @@ def limit_ray(points: ArrayLike, loss: Literal["logistic", "exponential"] = "log
         margin = 1 / float(np.linalg.norm(svm))
         direction = margin * svm
     coordinates, total = _minimum(rest @ basis, loss)
-    return Ray(separable, span, direction, margin, basis @ coordinates, total / len(points))
+    return Ray(separable, span, direction, margin, basis @ coordinates, total)
 
 
 def _separable(points: np.ndarray) -> np.ndarray:

@@ -1,10 +1,9 @@
 """Rates and step-size limits of gradient descent."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 
-def margin_asymptote(support: np.ndarray, weights: ArrayLike, time: ArrayLike) -> np.ndarray:
+def margin_asymptote(support: np.ndarray, weights: np.ndarray, time: np.ndarray) -> np.ndarray:
     """The iterate ŵ·log t + w̃ that descent on separable points nears (Soudry et al. 2018).
 
     Here ŵ = Σ αᵢxᵢ is the hard-margin SVM, and w̃ solves weightᵢ·exp(−xᵢ·w̃) = αᵢ.

@@ -1,0 +1,141 @@
+"""An experiment made of descents, run in blocks that the engine can checkpoint."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from simcap.descent.optimizers import check_optimizer, make_optimizer
+from simcap.engine.experiment import Measurements, StagedExperiment
+from simcap.engine.parameters import param
+from simcap.errors import InputError
+from simcap.kernels.trajectories import MOST_STEPS, Descent, Progress, log_steps
+from simcap.results.layout import Axis
+
+if TYPE_CHECKING:
+    import optax
+
+# One replicate's data, starting points and reference solutions.
+Problem = dict[str, Any]
+
+
+def steps_key(default: int) -> Any:
+    return param(default, "Steps of each descent.", at_least=1, at_most=MOST_STEPS)
+
+
+def optimizer_key(default: str, use: str = "Any optax optimiser; sgd is gradient descent.") -> Any:
+    return param(default, use)
+
+
+def require_distinct(**lists: tuple[float, ...]) -> None:
+    for name, values in lists.items():
+        if not values or len(set(values)) < len(values):
+            raise InputError(f"{name}={list(values)} is not allowed; list distinct values")
+
+
+class Family(NamedTuple):
+    """Descents that run as one batch: ``member(setting)`` for each row of ``settings``."""
+
+    member: Callable[[Any], Descent]
+    settings: Any
+
+    @classmethod
+    def of(cls, descent: Descent) -> "Family":
+        return cls(lambda _: descent, jnp.zeros(1))
+
+
+class State(NamedTuple):
+    problem: Problem
+    done: Array
+    progress: dict[str, Progress]
+
+
+class DescentExperiment(StagedExperiment):
+    """Write `problem`, `descents` and `assess`; the running and recording are done here.
+
+    With ``traceable = False``, `problem` and `assess` may call host solvers, and the descents
+    are still compiled.
+
+    Attributes:
+        block_steps: the steps between checkpoints.
+    """
+
+    block_steps: ClassVar[int] = 10_000
+
+    steps: int = steps_key(10_000)
+    records: int = param(60, "How many log-spaced steps are recorded.", at_least=1)
+    optimizer: str = optimizer_key("sgd")
+    optimizer_options: tuple[str, ...] = param(
+        (), "Its further arguments, such as [momentum:0.9,nesterov:true]."
+    )
+
+    def problem(self, key: Array) -> Problem:
+        raise self._missing("problem(self, key)", "a dict of arrays")
+
+    def descents(self, problem: Problem) -> Mapping[str, Family]:
+        raise self._missing("descents(self, problem)", "a dict of families")
+
+    def assess(self, problem: Problem, iterates: Mapping[str, Any]) -> Measurements:
+        """The measurements, from each family's iterates as ``(settings, records, ...)``."""
+        raise self._missing("assess(self, problem, iterates)", "a dict with one array per metric")
+
+    @property
+    def recorded_steps(self) -> np.ndarray:
+        return log_steps(self.steps, self.records)
+
+    @property
+    def step_axis(self) -> Axis:
+        return Axis(self.recorded_steps, "step", "log")
+
+    @property
+    def is_plain_descent(self) -> bool:
+        return self.optimizer == "sgd" and not self.optimizer_options
+
+    def chosen_optimizer(self, lr: ArrayLike) -> "optax.GradientTransformation":
+        lr = jnp.asarray(lr, self.dtype)
+        return make_optimizer(self.optimizer, lr, self.optimizer_options)
+
+    def check(self) -> None:
+        # The default is known to work, and needs no import of optax.
+        if self.optimizer_options or self.optimizer != type(self).optimizer:
+            check_optimizer(self.optimizer, self.optimizer_options)
+
+    def blocks(self) -> list[int]:
+        # Never so many that listing them is a cost of its own.
+        size = max(self.block_steps, self.steps // 10_000)
+        whole, rest = divmod(self.steps, size)
+        return [size] * whole + [rest] * (rest > 0)
+
+    def start(self, key: Array) -> State:
+        return self._begin(self.problem(key))
+
+    @jax.jit
+    def _begin(self, problem: Problem) -> State:
+        def begin(member: Callable[[Any], Descent], setting: Any) -> Progress:
+            return member(setting).start(self.recorded_steps)
+
+        progress = {
+            name: jax.vmap(partial(begin, member))(settings)
+            for name, (member, settings) in self.descents(problem).items()
+        }
+        return State(problem, jnp.int32(0), progress)
+
+    @partial(jax.jit, static_argnames="block")
+    def advance(self, state: State, block: int) -> State:
+        def resume(member: Callable[[Any], Descent], setting: Any, progress: Progress) -> Progress:
+            return member(setting).advance(progress, self.recorded_steps, state.done, block)
+
+        progress = {
+            name: jax.vmap(partial(resume, member))(settings, state.progress[name])
+            for name, (member, settings) in self.descents(state.problem).items()
+        }
+        return State(state.problem, state.done + block, progress)
+
+    def measure(self, state: State) -> Measurements:
+        iterates = {name: progress.records for name, progress in state.progress.items()}
+        return self.assess(state.problem, iterates)

@@ -1,0 +1,2 @@
+steps: 100
+records: 4

@@ -1,0 +1,2 @@
+steps: 20
+records: 4
