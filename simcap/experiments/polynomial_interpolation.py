@@ -26,7 +26,7 @@ from simcap.kernels.nested import min_norm_path
 from simcap.kernels.polynomials import Basis, polynomial_basis
 from simcap.kernels.sampling import standard_normal
 from simcap.kernels.trajectories import Descent
-from simcap.results.layout import Axis, Metric, Panel
+from simcap.results.layout import Axis, Metric, Panel, Theory
 from simcap.results.result import Result
 
 if TYPE_CHECKING:
@@ -114,9 +114,8 @@ class PolynomialInterpolation(DescentExperiment):
             path = min_norm_path(design, y, rcond=0)
             risk = (path[1:] @ at_nodes.T - self._truth(nodes)[None]) ** 2 @ weights
             # The fits to be drawn come from the SVD, whose residual is small at any conditioning.
-            fit = partial(
-                leading_fit, after(path, design), y[:, None], rcond=jnp.zeros((), y.dtype)
-            )
+            no_cutoff = jnp.zeros((), self.dtype)
+            fit = partial(leading_fit, after(path, design), y[:, None], rcond=no_cutoff)
             return risk, jax.lax.map(fit, np.array(self.kept_degrees) + 1)[..., 0]
 
         everywhere = jnp.concatenate([x, nodes])
@@ -135,6 +134,13 @@ class PolynomialInterpolation(DescentExperiment):
 
     def _truth(self, x: Array) -> Array:
         return jnp.polyval(jnp.asarray(self.cubic[::-1], x.dtype), x)
+
+    def theory(self) -> dict[str, Theory]:
+        # Bunched points amplify the noise without bound: all n of them from degree (n − 1)/2 on,
+        # and any two once the fit interpolates.
+        degrees, n = np.arange(1, self.max_degree + 1), self.n_train
+        infinite = (2 * degrees >= n - 1) & (n > 1) & (self.noise_std > 0)
+        return {"risk": Theory(np.where(infinite, np.inf, np.nan))}
 
     def panels(self) -> list[Panel]:
         return [Panel(("risk",)), Panel(("distance",))]

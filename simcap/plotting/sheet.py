@@ -59,6 +59,7 @@ class Sheet:
             ax.fill_between(x[order], low[i], high[i], color=colour, alpha=0.15, linewidth=0)
         self.key["median"] = Line2D([], [], color=GUIDE)
         self.key["5–95% of replicates"] = Patch(color=GUIDE, alpha=0.2, linewidth=0)
+        ax.update_datalim(np.column_stack([x, x]), updatey=False)  # even where all have diverged
         ax.set_ylabel(metric.label)
         label_x_axis(ax, [layout.axes[kept[-1]]])
         if metric.scale == "log" and np.isfinite(median).any():
@@ -87,7 +88,7 @@ class Sheet:
     def finish(self) -> None:
         for ax in self.figure.get_axes():
             if ax.get_legend() is None and ax.get_legend_handles_labels()[0]:
-                ax.legend()
+                ax.legend(handlelength=1.2)
         count = self.result.replicates
         self.figure.legend(
             list(self.key.values()),

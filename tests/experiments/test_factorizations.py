@@ -35,6 +35,12 @@ def test_depth_and_a_small_start_favour_low_rank(task):
     assert result["reference_nuclear_ratio"].min() > 1 - 1e-6
 
 
+def test_the_figure_is_drawn_when_every_descent_diverges(tmp_path):
+    experiment = MatrixFactorization(size=2, rank=1, n_train=3, depths=(2,), steps=100, lr=1e3)
+    assert run(experiment, 1, out=tmp_path)["diverged"].all()
+    assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_in_the_counterexample_every_norm_grows_and_the_rank_falls():
     result = run(Job.of(Configs(None).request("matrix_counterexample")).experiment, 1)
     late = result["missing_entry_by_step"][0, 0, 0, result["step"] > 2e4]
