@@ -63,7 +63,8 @@ def test_the_diagonal_network_moves_from_l2_to_l1_along_the_flow_solution():
     assert (np.diff(to_l2) < 0).all()
     assert (np.diff(to_l1) > 0).all()
     assert to_l2[-1] < 1e-4 < 0.3 < to_l1[-1]
-    assert to_l1[0] < 0.01 < 0.3 < to_l2[0]
+    # Where ℓ₁ does not recover the truth, the approach is only logarithmic in the scale.
+    assert to_l1[0] < 0.05 < 0.3 < to_l2[0]
     assert result.summary["distance_to_flow"].median.max() < 0.02
 
 

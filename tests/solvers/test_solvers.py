@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 from scipy.stats import ortho_group
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 import simcap
@@ -64,11 +63,11 @@ def test_limit_ray_finds_a_planted_split(rng):
     ray = solvers.limit_ray(np.vstack([separable, np.pad(rest, ((0, 0), (3, 0)))]) @ turn)
 
     direction = svm(separable[:, :3])
-    regression = LogisticRegression(C=1e12, fit_intercept=False, tol=1e-12)
-    offset = regression.fit(np.vstack([rest, -rest]), np.repeat([1, -1], 12)).coef_[0]
+    across, within = np.split(turn @ ray.offset, [3])
+    gradient = rest.T @ (1 / (1 + np.exp(rest @ within)))
     assert ray.separable.tolist() == [True] * 10 + [False] * 12
     np.testing.assert_allclose(turn @ ray.direction / ray.margin, [*direction, 0, 0], atol=1e-5)
-    np.testing.assert_allclose(turn @ ray.offset, [0, 0, 0, *offset], atol=1e-6)
+    np.testing.assert_allclose([*across, *gradient], 0, atol=1e-10)
 
 
 def test_without_cvxpy_the_run_is_refused_before_a_folder_is_made(monkeypatch, tmp_path):
