@@ -102,7 +102,7 @@ def draw_implicit_bias(result: Result, figure: FigureBase) -> None:
     for panel in result.layout.panels:
         sheet.key |= draw_panel(sheet.panel(""), {"": result}, panel, None)
     # The second panel has room for the legend that the two share.
-    if legend := figure.get_axes()[0].get_legend():
+    if legend := sheet.panels[0].get_legend():
         legend.remove()
     sheet.warn_of_divergence()
     sheet.finish()

@@ -27,17 +27,16 @@ class Sheet:
     ) -> None:
         self.result, self.figure, self.key = result, figure, Key()
         self.grid = figure.add_gridspec(rows, columns)
-        self._letters = iter(ascii_lowercase)
+        self.panels: list[Axes] = []
         root = figure.get_figure(root=True)
         assert root is not None
         width, tall = PANEL_INCHES["paper"]
         root.set_size_inches(width * (0.7 * columns + 0.6), tall * (height * rows + 0.15))
 
     def panel(self, title: str, place: Any = None) -> Axes:
-        ax = self.figure.add_subplot(
-            self.grid[len(self.figure.get_axes())] if place is None else place
-        )
-        ax.set_title(f"({next(self._letters)}) {title}")
+        ax = self.figure.add_subplot(self.grid[len(self.panels)] if place is None else place)
+        ax.set_title(f"({ascii_lowercase[len(self.panels)]}) {title}")
+        self.panels.append(ax)
         return ax
 
     def curves(
@@ -86,7 +85,7 @@ class Sheet:
             )
 
     def finish(self) -> None:
-        for ax in self.figure.get_axes():
+        for ax in self.panels:
             if ax.get_legend() is None and ax.get_legend_handles_labels()[0]:
                 ax.legend(handlelength=1.2)
         count = self.result.replicates
