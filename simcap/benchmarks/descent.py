@@ -10,8 +10,6 @@ from simcap.benchmarks.timing import Row, duration, ratio, take_turns, timer, wi
 from simcap.kernels import gd_trajectory, log_steps
 
 REPLICATES, STEPS, N, P = 200, 10_000, 50, 100
-# NumPy is timed on this many replicates. As a batch they suit it best, staying in the cache.
-_SAMPLE = 10
 
 # From inputs (replicates, n, p), labels (replicates, n), a step size and a count, to the last w.
 Baseline = Callable[[np.ndarray, np.ndarray, float, int], np.ndarray]
@@ -48,11 +46,13 @@ def gram_batched(X: np.ndarray, y: np.ndarray, lr: float, steps: int) -> np.ndar
     return (X.mT @ z)[..., 0]
 
 
-BASELINES: dict[str, Baseline] = {
-    "NumPy loop per replicate": loop,
-    "batched NumPy": batched,
-    "NumPy loop on the Gram matrix": gram_loop,
-    "batched NumPy on the Gram matrix": gram_batched,
+# With the replicates that each is timed on. A batch is the size that suits it best here: one of
+# 200 designs overflows the cache, and is several times slower per replicate than one of 50.
+BASELINES: dict[str, tuple[Baseline, int]] = {
+    "NumPy loop per replicate": (loop, 10),
+    "batched NumPy": (batched, 50),
+    "NumPy loop on the Gram matrix": (gram_loop, 10),
+    "batched NumPy on the Gram matrix": (gram_batched, 200),
 }
 
 
@@ -68,8 +68,8 @@ def descent(rounds: int) -> Iterator[Row]:
 
     simulate()
     theirs = [
-        with_best_threads(timer(partial(baseline, X[:_SAMPLE], y[:_SAMPLE], lr, STEPS), _SAMPLE))
-        for baseline in BASELINES.values()
+        with_best_threads(timer(partial(baseline, X[:count], y[:count], lr, STEPS), count))
+        for baseline, count in BASELINES.values()
     ]
     ours, *others = take_turns(rounds, timer(simulate, REPLICATES), *theirs)
     for name, times in zip(BASELINES, others, strict=True):

@@ -8,7 +8,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from numpy.polynomial import Chebyshev, Legendre, Polynomial
 
-from simcap.plotting.panels import draw_panel
+from simcap.plotting.panels import Cell, draw_panel
 from simcap.plotting.sheet import Sheet, log_scale
 from simcap.plotting.style import GUIDE, PALETTE, colours
 from simcap.results.result import Result
@@ -100,7 +100,7 @@ def _draw_fit(ax: Axes, result: Result, basis: str, coefficients: np.ndarray, **
 def draw_implicit_bias(result: Result, figure: FigureBase) -> None:
     sheet = Sheet(result, figure, 1, 2, height=1.1)
     for panel in result.layout.panels:
-        sheet.key |= draw_panel(sheet.panel(""), {"": result}, panel, None)
+        sheet.key |= draw_panel(sheet.panel(""), Cell("", {"": result}, panel), None)
     # The second panel has room for the legend that the two share.
     if legend := sheet.panels[0].get_legend():
         legend.remove()

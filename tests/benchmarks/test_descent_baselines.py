@@ -10,4 +10,5 @@ def test_each_baseline_computes_what_the_kernel_does(name, x64):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(2, 4, 7)), rng.normal(size=(2, 4))
     ours = kernels.gd_trajectory(X, y, 0.1, 12)[:, -1]
-    np.testing.assert_allclose(BASELINES[name](X, y, 0.1, 12), ours, rtol=1e-10)
+    baseline, _ = BASELINES[name]
+    np.testing.assert_allclose(baseline(X, y, 0.1, 12), ours, rtol=1e-10)
