@@ -60,7 +60,7 @@ class Sheet:
         self.key["5–95% of replicates"] = Patch(color=GUIDE, alpha=0.2, linewidth=0)
         ax.update_datalim(np.column_stack([x, x]), updatey=False)  # even where all have diverged
         ax.set_ylabel(metric.label)
-        label_x_axis(ax, [layout.axes[kept[-1]]])
+        self.key |= label_x_axis(ax, [layout.axes[kept[-1]]])
         if metric.scale == "log" and np.isfinite(median).any():
             bottom, top = np.nanmin([low, median]), np.nanmax([high, median])
             margin = max((top / bottom) ** 0.04, 1.1)
