@@ -19,9 +19,7 @@ from simcap.descent import (
 )
 from simcap.engine.experiment import Measurements
 from simcap.engine.parameters import param
-from simcap.kernels.arrays import after
 from simcap.kernels.gradient_descent import gd_step_limit, squared_loss
-from simcap.kernels.least_squares import leading_fit
 from simcap.kernels.nested import min_norm_path
 from simcap.kernels.polynomials import Basis, polynomial_basis
 from simcap.kernels.sampling import standard_normal
@@ -113,10 +111,7 @@ class PolynomialInterpolation(DescentExperiment):
             # No cutoff: dropping small singular values would shave the peak.
             path = min_norm_path(design, y, rcond=0)
             risk = (path[1:] @ at_nodes.T - self._truth(nodes)[None]) ** 2 @ weights
-            # The fits to be drawn come from the SVD, whose residual is small at any conditioning.
-            no_cutoff = jnp.zeros((), self.dtype)
-            fit = partial(leading_fit, after(path, design), y[:, None], rcond=no_cutoff)
-            return risk, jax.lax.map(fit, np.array(self.kept_degrees) + 1)[..., 0]
+            return risk, path[np.array(self.kept_degrees)]
 
         everywhere = jnp.concatenate([x, nodes])
         bases = [polynomial_basis(everywhere, self.max_degree, basis=basis) for basis in BASES]
