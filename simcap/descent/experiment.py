@@ -58,8 +58,7 @@ class State(NamedTuple):
 class DescentExperiment(StagedExperiment):
     """Write `problem`, `descents` and `assess`; the running and recording are done here.
 
-    With ``traceable = False``, `problem` and `assess` may call host solvers, and the descents
-    are still compiled.
+    With ``host_steps``, `problem` and `assess` may call outside solvers.
 
     Attributes:
         block_steps: the steps between checkpoints.
@@ -125,7 +124,6 @@ class DescentExperiment(StagedExperiment):
         }
         return State(problem, jnp.int32(0), progress)
 
-    @partial(jax.jit, static_argnames="block")
     def advance(self, state: State, block: int) -> State:
         def resume(member: Callable[[Any], Descent], setting: Any, progress: Progress) -> Progress:
             return member(setting).advance(progress, self.recorded_steps, state.done, block)

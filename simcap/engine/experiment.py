@@ -122,14 +122,20 @@ class Experiment(Parameters):
 
 def _reserved_names() -> set[str]:
     names = {"name", "out", *dir(Experiment), *Settings.keys_by_name()}
-    return (names | {"blocks", "start", "advance", "measure"}) - {"dtype"}
+    return (names | {"blocks", "start", "advance", "measure", "host_steps"}) - {"dtype"}
 
 
 class StagedExperiment(Experiment):
     """An experiment long enough to report and checkpoint within a replicate.
 
     The state is a pytree of arrays. Their shapes may change from block to block.
+
+    Attributes:
+        host_steps: which of ``start`` and ``measure`` run as plain Python, a replicate at a
+            time, as they must to call an outside solver. The blocks are still batched.
     """
+
+    host_steps: ClassVar[tuple[str, ...]] = ()
 
     def blocks(self) -> Sequence[Hashable]:
         """A static description of each block, such as its step count. Equal ones compile once."""

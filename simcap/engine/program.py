@@ -1,4 +1,4 @@
-"""An experiment as a list of steps over a chunk of replicates, compiled or in plain Python."""
+"""An experiment as a list of steps over a chunk of replicates, each compiled or in plain Python."""
 
 import copy
 import threading
@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from simcap.engine.contract import check_measurements
@@ -25,9 +26,16 @@ class Program:
     def __init__(self, experiment: Experiment, layout: Layout, seed: int) -> None:
         self.experiment, self.layout, self.seed = experiment, layout, seed
         self.steps = steps_of(experiment)
-        self.peak_bytes = 0
-        self.compile_seconds = 0.0
-        self._compiling = threading.Lock()
+        self._traced: dict[int, TracedStep] = {}
+        # The containers of the state that each step takes, and of the measurements after them.
+        self._structures: dict[int, Any] = {0: jax.tree.structure((0, 0))}
+        self._shared: dict[Any, list[jax.Array]] = {}
+        self._compiling, self._on_host = threading.Lock(), threading.Lock()
+        started = time.perf_counter()
+        if experiment.traceable:
+            self._trace()
+        self.compile_seconds = time.perf_counter() - started
+        self.peak_bytes = max((traced.peak_bytes for traced in self._traced.values()), default=0)
 
     @property
     def compiling(self) -> bool:
@@ -38,29 +46,34 @@ class Program:
 
     def advance(self, position: int, state: State, device: Any) -> State:
         """Take the step at ``position``, leaving ``state`` as it was."""
-        raise NotImplementedError
+        if position not in self._traced:
+            with self._on_host, jax.default_device(device):  # it need not be thread-safe
+                return self._in_python(position, state)
+        call = self._compiled(position, len(state[0]), device)
+        if position > 0:  # a state that was split or restored may lie elsewhere
+            state = jax.device_put(state, device)
+        return call(*self._shared[device], *state)
 
     def measurements(self, state: State) -> dict[str, np.ndarray]:
         """The last state, by metric."""
-        names = self.layout.names("measured", "raw")
-        by_name = dict(zip(sorted(names), state, strict=True))
-        return {name: np.asarray(by_name[name]) for name in names}
+        by_name = jax.tree.unflatten(self._structures[len(self.steps)], state)
+        return {name: np.asarray(by_name[name]) for name in self.layout.names("measured", "raw")}
 
-
-class CompiledProgram(Program):
-    def __init__(self, experiment: Experiment, layout: Layout, seed: int) -> None:
-        super().__init__(experiment, layout, seed)
-        started = time.perf_counter()
-        self._traced: list[TracedStep] = []
+    def _trace(self) -> None:
+        on_host = getattr(self.experiment, "host_steps", ())
+        if not set(on_host) <= {"start", "measure"}:
+            raise ContractError(f"host_steps={on_host!r} may hold only 'start' and 'measure'")
         state: Any = (np.int64(0), np.uint32(0))
-        for step in self.steps:
-            self._traced.append(trace(step, experiment, state))
-            state = self._traced[-1].output
-        check_measurements(experiment, layout, self.steps[-1].method, state)
-        self._output_names = list(state)
-        self.peak_bytes = max(traced.peak_bytes for traced in self._traced)
-        self.compile_seconds = time.perf_counter() - started
-        self._shared: dict[Any, list[jax.Array]] = {}
+        for position, step in enumerate(self.steps):
+            if step.method not in on_host:
+                self._traced[position] = trace(step, self.experiment, state)
+                state = self._traced[position].output
+                self._structures[position + 1] = jax.tree.structure(state)
+            elif position == 0:  # only running it can tell its shapes
+                leaves = self._in_python(0, self.first_state(np.arange(1)))
+                state = jax.tree.unflatten(self._structures[1], [leaf[0] for leaf in leaves])
+        if "measure" not in on_host:
+            check_measurements(self.experiment, self.layout, self.steps[-1].method, state)
 
     def _compiled(self, position: int, size: int, device: Any) -> Callable[..., State]:
         with self._compiling:
@@ -71,55 +84,37 @@ class CompiledProgram(Program):
                 self._shared[device] = jax.device_put(jax.tree.leaves(self.experiment), device)
             return call
 
-    def advance(self, position: int, state: State, device: Any) -> State:
-        call = self._compiled(position, len(state[0]), device)
-        if position > 0:  # a state that was split or restored may lie elsewhere
-            state = jax.device_put(state, device)
-        state = call(*self._shared[device], *state)
-        if position == len(self.steps) - 1:
-            by_name = dict(zip(self._output_names, state, strict=True))
-            return [by_name[name] for name in sorted(by_name)]
-        return state
+    def _in_python(self, position: int, state: State) -> State:
+        rows: list[list[Any]] = []
+        for i in range(len(state[0])):
+            padding = i > 0 and all((leaf[i] == leaf[i - 1]).all() for leaf in state)
+            # Copies, since the step may write into arrays that a checkpoint is reading.
+            leaves = [copy.copy(leaf[i]) for leaf in state]
+            rows.append(rows[-1] if padding else self._one_in_python(position, leaves))
+        columns = zip(*rows, strict=True)
+        return [(jnp if isinstance(each[0], jax.Array) else np).stack(each) for each in columns]
 
-
-class PythonProgram(Program):
-    """Runs what JAX cannot trace, one replicate per chunk."""
-
-    def __init__(self, experiment: Experiment, layout: Layout, seed: int) -> None:
-        super().__init__(experiment, layout, seed)
-        self._structure: Any = None
-
-    def advance(self, position: int, state: State, device: Any) -> State:
+    def _one_in_python(self, position: int, leaves: list[Any]) -> list[Any]:
         step = self.steps[position]
-        # Copies, since the step may write into arrays that a checkpoint is reading.
-        current: Any = [copy.copy(leaf[0]) for leaf in state]
-        with jax.default_device(device):
-            if position > 0:
-                current = jax.tree.unflatten(self._state_structure(), current)
-            output = step(self.experiment, current)
-        if position == len(self.steps) - 1:
+        output = step(self.experiment, jax.tree.unflatten(self._structure(position), leaves))
+        last = position == len(self.steps) - 1
+        if last:
             if isinstance(output, Mapping):
                 output = {name: np.asarray(value) for name, value in output.items()}
             check_measurements(self.experiment, self.layout, step.method, output)
-            return [output[name][None] for name in sorted(output)]
-
         leaves, structure = jax.tree.flatten(output)
         arrays = [leaf if isinstance(leaf, jax.Array) else np.asarray(leaf) for leaf in leaves]
-        if position == 0:
-            self._structure = structure
-        if structure != self._structure or any(array.dtype == object for array in arrays):
+        if last or position == 0:
+            self._structures[position + 1] = structure
+        if structure != self._structure(position + 1) or any(a.dtype == object for a in arrays):
             raise ContractError(
                 f"{type(self.experiment).__name__}.{step.method} returns a state that cannot be "
                 "checkpointed; keep to arrays and numbers, in the same containers as start()"
             )
-        return [array[None] for array in arrays]
+        return arrays
 
-    def _state_structure(self) -> Any:
-        # Checkpoints hold bare arrays, so after a resume the containers come from start().
-        if self._structure is None:
-            self._structure = jax.tree.structure(self.steps[0](self.experiment, (self.seed, 0)))
-        return self._structure
-
-
-def program_of(experiment: Experiment, layout: Layout, seed: int) -> Program:
-    return (CompiledProgram if experiment.traceable else PythonProgram)(experiment, layout, seed)
+    def _structure(self, position: int) -> Any:
+        """Checkpoints hold bare arrays, so an untraced state keeps the containers of start()."""
+        if position not in self._structures and 1 not in self._structures:
+            self._in_python(0, self.first_state(np.arange(1)))
+        return self._structures.get(position) or self._structures[1]

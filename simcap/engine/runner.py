@@ -13,7 +13,7 @@ from simcap.engine.experiment import Experiment
 from simcap.engine.hardware import require_working_memory, select_devices
 from simcap.engine.identity import manifest_of
 from simcap.engine.outputs import draw_figure, result_of
-from simcap.engine.program import Program, program_of
+from simcap.engine.program import Program
 from simcap.engine.settings import DeviceChoice, Settings
 from simcap.engine.stored_run import Paint, run_in_folder
 from simcap.engine.tracing import simulation_mode
@@ -90,7 +90,7 @@ def prepare(experiment: Experiment, settings: Settings) -> tuple[Program, list[A
     """The traced program and its devices. All that can be refused is, and nothing is compiled."""
     devices = select_devices(settings.device)
     with simulation_mode():
-        program = program_of(experiment, layout_of(experiment, settings.replicates), settings.seed)
+        program = Program(experiment, layout_of(experiment, settings.replicates), settings.seed)
     require_working_memory(program, devices[0])
     return program, devices
 

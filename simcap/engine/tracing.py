@@ -111,7 +111,7 @@ def _trace(step: Step, structure: Any, inputs: tuple[Any, ...], shared: int) -> 
 @lru_cache(maxsize=256)
 def compile_step(traced: TracedStep, size: int, device: Any) -> Callable[..., list[jax.Array]]:
     """The step over ``size`` replicates. Calling it waits for the answer."""
-    sharding = jax.sharding.SingleDeviceSharding(device)
+    sharding = jax.device_put(0, device).sharding  # its constructor differs between versions
     in_axes = [None if i < traced.shared else 0 for i in range(len(traced.inputs))]
     inputs = [
         jax.ShapeDtypeStruct(

@@ -43,7 +43,7 @@ class DiagonalNetwork(DescentExperiment):
     """
 
     default_replicates: ClassVar[int] = 20
-    traceable: ClassVar[bool] = False
+    host_steps: ClassVar[tuple[str, ...]] = ("start", "measure")
 
     n_train: int = param(30, "Training points.", at_least=1)
     n_features: int = param(80, "The number of features p.", at_least=2)

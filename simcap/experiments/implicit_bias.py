@@ -42,7 +42,7 @@ class ImplicitBias(DescentExperiment):
     """
 
     default_replicates: ClassVar[int] = 50
-    traceable: ClassVar[bool] = False
+    host_steps: ClassVar[tuple[str, ...]] = ("start", "measure")
 
     n_train: int = param(30, "Training points.", at_least=1)
     true_dim: int = param(5, "Leading features whose true weight is ±1, not 0.", at_least=0)

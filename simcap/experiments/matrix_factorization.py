@@ -48,7 +48,7 @@ class MatrixFactorization(DescentExperiment):
     """
 
     default_replicates: ClassVar[int] = 6
-    traceable: ClassVar[bool] = False
+    host_steps: ClassVar[tuple[str, ...]] = ("start", "measure")
 
     task: Literal["sensing", "completion", "counterexample"] = param(
         "sensing",

@@ -123,11 +123,11 @@ def _draw_curve(
         key["median"] = Line2D([], [], color=GUIDE, **_MEDIAN)
         key["5–95% of replicates"] = Patch(color=GUIDE, alpha=0.18, linewidth=0)
     if np.isfinite(s.theory).any():
-        # A dotted line through a few scattered values would not show.
-        sparse = np.count_nonzero(np.isfinite(s.theory)) < max(len(x) / 2, 2)
+        # A line through isolated values would not show.
+        sparse = not np.isfinite(s.theory[1:] + s.theory[:-1]).any()
         look = _THEORY_POINTS if sparse else _THEORY
         ax.plot(x, s.theory, zorder=3, **look)
-        key[_THEORY_NAMES[theory_kind] + ", where known" * bool(sparse)] = Line2D([], [], **look)
+        key[_THEORY_NAMES[theory_kind] + ", where known" * sparse] = Line2D([], [], **look)
     doubted = ~s.mean_reliable & (bottom <= s.mean) & (s.mean <= top)
     if doubted.any():
         ax.plot(x[doubted], s.mean[doubted], color=colour, zorder=4, clip_on=False, **_DOUBTED)

@@ -4,13 +4,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from toys import Ramp, Scalar, Slow, SlowStages, Walk, key_of
+from toys import Ramp, Scalar, Slow, SlowStages, Solved, Walk, key_of
 
 import simcap
 from simcap.engine import program, tracing
 from simcap.errors import InputError
 
-KINDS = [Scalar(), Ramp(), Walk(), Slow(), SlowStages()]
+KINDS = [Scalar(), Ramp(), Walk(), Slow(), SlowStages(), Solved()]
 
 
 @pytest.mark.parametrize("experiment", KINDS, ids=lambda e: e.name)
@@ -80,10 +80,10 @@ def test_floats_seeds_and_data_do_not_recompile_but_shapes_do():
     np.testing.assert_allclose(second["height"] - first["height"], [[100, 101, 102]] * 4)
 
 
-@pytest.mark.parametrize("experiment", [Ramp(), Walk()], ids=lambda e: e.name)
+@pytest.mark.parametrize("experiment", [Ramp(), Walk(), Solved()], ids=lambda e: e.name)
 def test_running_out_of_memory_halves_the_chunk_and_goes_on(experiment, monkeypatch):
     expected = simcap.run(experiment, 21, chunk_size=2)
-    advance, limit, starts = program.CompiledProgram.advance, 2, []
+    advance, limit, starts = program.Program.advance, 2, []
 
     def cramped(self, position, state, device):
         starts.append(position == 0)
@@ -91,7 +91,7 @@ def test_running_out_of_memory_halves_the_chunk_and_goes_on(experiment, monkeypa
             raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory allocating 1 GB")
         return advance(self, position, state, device)
 
-    monkeypatch.setattr(program.CompiledProgram, "advance", cramped)
+    monkeypatch.setattr(program.Program, "advance", cramped)
     result = simcap.run(experiment, 21, chunk_size=21 // 2)
     assert result.manifest.chunk_size == 2
     for name, values in expected.draws.items():

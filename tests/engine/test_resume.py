@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from toys import Ramp, Scalar, Slow, SlowStages, Walk
+from toys import Ramp, Scalar, Slow, SlowStages, Solved, Walk
 
 import simcap
-from simcap.engine import program
 from simcap.engine.identity import folder_name, run_name
+from simcap.engine.program import Program
 from simcap.errors import SimcapWarning, StoreError
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -26,9 +26,9 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def interrupt_after(monkeypatch, kind, calls):
+def interrupt_after(monkeypatch, calls):
     """Make the program's later steps raise, and return the positions of those that ran."""
-    advance, taken = kind.advance, []
+    advance, taken = Program.advance, []
 
     def limited(self, position, state, device):
         if len(taken) >= calls:
@@ -37,7 +37,7 @@ def interrupt_after(monkeypatch, kind, calls):
         taken.append(position)
         return state
 
-    monkeypatch.setattr(kind, "advance", limited)
+    monkeypatch.setattr(Program, "advance", limited)
     return taken
 
 
@@ -56,23 +56,19 @@ def test_more_replicates_computes_only_the_new_ones_and_fewer_deletes_nothing(tm
 
 
 @pytest.mark.parametrize(
-    ("experiment", "kind", "steps"),
-    [(Walk(), program.CompiledProgram, 5), (SlowStages(width=3), program.PythonProgram, 5)],
-    ids=["compiled", "python"],
+    "experiment", [Walk(), Solved(), SlowStages(width=3)], ids=lambda e: e.name
 )
 @pytest.mark.parametrize("asked_next", [1, 4, 7])
-def test_a_staged_run_resumes_within_a_replicate(
-    experiment, kind, steps, asked_next, tmp_path, monkeypatch
-):
+def test_a_staged_run_resumes_within_a_replicate(experiment, asked_next, tmp_path, monkeypatch):
     monkeypatch.setattr("simcap.engine.hardware.core_count", lambda: 1)
     fresh = simcap.run(experiment, 7, chunk_size=2)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        interrupt_after(patch, kind, steps + 3)
+        interrupt_after(patch, 5 + 3)
         simcap.run(experiment, 4, chunk_size=2, out=tmp_path)
     with pytest.warns(SimcapWarning, match=r"unfinished, with \d of 4"):
         assert simcap.load(tmp_path).manifest.status == "interrupted"
 
-    taken = interrupt_after(monkeypatch, kind, 1000)
+    taken = interrupt_after(monkeypatch, 1000)
     resumed = simcap.run(experiment, asked_next, out=tmp_path)
     assert taken[:2] == [3, 4]
     assert asked_next > 4 or resumed.manifest.chunk_size == fresh.manifest.chunk_size

@@ -46,8 +46,9 @@ def test_contract(choice, tmp_path, monkeypatch):
     assert_same_draws(fresh.draws, extended.draws, experiment)
     assert_same_draws({name: values[3] for name, values in fresh.draws.items()}, alone, experiment)
     assert not any(summary.n_failed.any() for summary in fresh.summary.values())
+    traced_again = {step.method for step in traces - after_first}
     if experiment.traceable:
-        assert traces == after_first
+        assert traced_again <= set(getattr(experiment, "host_steps", ()))
 
     stored = simcap.load(tmp_path)
     assert report(stored)

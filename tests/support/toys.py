@@ -79,6 +79,18 @@ class Walk(simcap.StagedExperiment):
         return {"position": state["trail"] * state["count"] / self.length}
 
 
+class Solved(Walk):
+    """A compiled walk between a start and a measurement that JAX cannot trace."""
+
+    host_steps = ("start", "measure")
+
+    def start(self, key):
+        return super().start(key) | {"at": float(jax.random.uniform(key, (), jnp.float64))}
+
+    def measure(self, state):
+        return {"position": sorted(np.asarray(state["trail"]))}
+
+
 class Slow(simcap.Experiment):
     """Plain Python that waits, and notes each replicate in a file."""
 
