@@ -4,14 +4,50 @@ Kernels take leading batch axes, follow the dtype of their inputs, and work unde
 ``vmap`` and, where smooth, ``grad``. Importing them changes no JAX setting.
 """
 
+from simcap.kernels.divergences import (
+    gaussian_chi_squared,
+    gaussian_chi_squared_diagonal,
+    gaussian_renyi,
+    gaussian_renyi_diagonal,
+    gaussian_wasserstein,
+    gaussian_wasserstein_diagonal,
+)
+from simcap.kernels.gaussians import (
+    gaussian_kl,
+    gaussian_kl_cholesky,
+    gaussian_kl_diagonal,
+    gaussian_kl_isotropic,
+    gaussian_kl_standard,
+    gaussian_log_ratio,
+)
 from simcap.kernels.least_squares import default_rcond, min_norm
 from simcap.kernels.nested import min_norm_path
 from simcap.kernels.polynomials import PolynomialFits, polynomial_basis, polynomial_path
+from simcap.kernels.powered_likelihood import (
+    alpha_objective,
+    expected_powered_likelihood,
+    log_expected_powered_likelihood,
+)
 from simcap.kernels.sampling import standard_normal, wishart_factor
 
 __all__ = [
     "PolynomialFits",
+    "alpha_objective",
     "default_rcond",
+    "expected_powered_likelihood",
+    "gaussian_chi_squared",
+    "gaussian_chi_squared_diagonal",
+    "gaussian_kl",
+    "gaussian_kl_cholesky",
+    "gaussian_kl_diagonal",
+    "gaussian_kl_isotropic",
+    "gaussian_kl_standard",
+    "gaussian_log_ratio",
+    "gaussian_renyi",
+    "gaussian_renyi_diagonal",
+    "gaussian_wasserstein",
+    "gaussian_wasserstein_diagonal",
+    "log_expected_powered_likelihood",
     "min_norm",
     "min_norm_path",
     "polynomial_basis",

@@ -1,0 +1,110 @@
+"""Formulas that check their arguments: an error where those are concrete, NaN where traced."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from simcap.errors import InputError
+from simcap.kernels.arrays import as_floats
+
+Formula = Callable[..., Array]
+
+
+class Domain(NamedTuple):
+    """The values that an argument may take.
+
+    Attributes:
+        rounding: which way a number goes when the computation's dtype cannot hold it.
+        axes: how many trailing axes make up one argument; those before are batch axes.
+    """
+
+    contains: Callable[[Any], Any]
+    words: str
+    rounding: Literal["nearest", "up", "down"] = "nearest"
+    axes: int = 0
+
+
+FINITE = Domain(lambda x: abs(x) < np.inf, "a finite number")
+POSITIVE = Domain(lambda x: (x > 0) & (x < np.inf), "a finite number above 0")
+NON_NEGATIVE = Domain(lambda x: (x >= 0) & (x < np.inf), "a finite number, at least 0")
+VECTOR = FINITE._replace(axes=1)
+MATRIX = FINITE._replace(axes=2)
+
+
+def checked(**domains: Domain) -> Callable[[Formula], Formula]:
+    """Compile a formula, and let it take numbers, lists and arrays that lie in their domains.
+
+    The formula itself sees arrays of one floating dtype, which broadcast against each other.
+    """
+
+    def decorate(formula: Formula) -> Formula:
+        signature = inspect.signature(formula)
+
+        @jax.jit
+        def evaluate(valid: list[Any], arrays: dict[str, Array]) -> Array:
+            with jax.numpy_rank_promotion("allow"):
+                value = formula(**arrays)
+                for each in valid:  # as a factor, so that the gradient is NaN too
+                    value = value * jnp.where(each, 1, jnp.nan).astype(value.dtype)
+                return value
+
+        @wraps(formula)
+        def call(*args: Any, **kwargs: Any) -> Array:
+            bound = signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            values = {name: _stacked(value) for name, value in bound.arguments.items()}
+            dtype = as_floats(*map(_dtype_sample, values.values()))[0].dtype
+            valid = [within(name, value, domains[name]) for name, value in values.items()]
+            arrays = {name: cast(value, dtype, domains[name]) for name, value in values.items()}
+            return evaluate([each for each in valid if each is not True], arrays)
+
+        return call
+
+    return decorate
+
+
+def within(name: str, value: Any, domain: Domain) -> Array | bool:
+    """Where a traced value is in its domain. A concrete one gives True, or raises."""
+    if isinstance(value, jax.core.Tracer):
+        inside = domain.contains(value)
+        return inside.all(axis=tuple(range(-min(domain.axes, inside.ndim), 0)))
+    numbers = np.asarray(value)
+    inside = domain.contains(numbers)
+    if not inside.all():
+        raise InputError(f"{name}={numbers[~inside][0]} is not allowed; give {domain.words}")
+    return True
+
+
+def cast(value: Any, dtype: np.dtype, domain: Domain) -> Any:
+    """The value in ``dtype``. Python's and NumPy's numbers are rounded as the domain says."""
+    if isinstance(value, jax.Array):
+        return value.astype(dtype)
+    exact = np.asarray(value, np.float64)
+    if dtype == np.float64:
+        return exact
+    with np.errstate(over="ignore", under="ignore"):
+        near = exact.astype(dtype)
+        if domain.rounding == "up":
+            return np.where(near < exact, np.nextafter(near, dtype.type(np.inf)), near)
+        if domain.rounding == "down":
+            return np.where(near > exact, np.nextafter(near, dtype.type(-np.inf)), near)
+    return near
+
+
+def _stacked(value: Any) -> Any:
+    """A list that holds JAX arrays as one array, and anything else as it is."""
+    holds_arrays = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value))
+    return jnp.asarray(value) if holds_arrays else value
+
+
+def _dtype_sample(value: Any) -> Any:
+    """A scalar that promotes as the value does."""
+    if not hasattr(value, "dtype") or getattr(value, "weak_type", False):
+        return 0j if np.iscomplexobj(value) else 0.0
+    return np.zeros((), value.dtype)
