@@ -12,12 +12,13 @@ import simcap
 PACKAGE = Path(simcap.__file__).parent
 MAY_IMPORT = {
     "kernels": set(),
+    "bounds": {"kernels"},
     "theory": set(),
     "results": set(),
     "plotting": {"results"},
     "engine": {"results", "plotting"},
-    "experiments": {"engine", "kernels", "results", "theory"},
-    "benchmarks": {"engine", "experiments", "kernels", "results", "theory"},
+    "experiments": {"bounds", "engine", "kernels", "plotting", "results", "theory"},
+    "benchmarks": {"bounds", "engine", "experiments", "kernels", "results", "theory"},
     "cli": {"benchmarks", "engine", "experiments", "plotting", "results"},
 }
 SOLE_IMPORTER = {"matplotlib": "plotting", "hydra": "cli", "omegaconf": "cli"}
@@ -54,7 +55,7 @@ def test_the_kernels_load_nothing_heavy_and_change_no_setting():
     code = """
 import sys, jax
 before = dict(jax.config.values)
-import simcap.kernels
+import simcap.bounds, simcap.kernels
 assert dict(jax.config.values) == before
 assert not {"hydra", "matplotlib", "xarray"} & set(sys.modules)
 """

@@ -1,0 +1,143 @@
+"""Choices made after seeing the data, and sampling error, each paid for with a share of δ."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from simcap.bounds.arguments import COUNT, DELTA, PAC_BAYES, round_up
+from simcap.bounds.deterministic import holdout
+from simcap.bounds.kl_bounds import linear, seeger
+from simcap.errors import InputError
+from simcap.kernels.domains import POSITIVE, checked
+from simcap.kernels.gaussians import gaussian_kl_diagonal
+
+BETAS = tuple((np.arange(1, 20) / 20).tolist())
+_SHARE = POSITIVE._replace(axes=1)
+
+
+class Choice(NamedTuple):
+    """The least of several bounds that hold together, and which candidate gave it."""
+
+    bound: Array
+    position: Array
+
+
+def best_of(bound_at: Callable[[Array], Array], delta: ArrayLike, weights: ArrayLike) -> Choice:
+    """The best of k candidates, by the union bound: candidate j gets δ·weightⱼ/Σweights.
+
+    If each bound holds at its share, all hold together with probability at least 1 − δ. The
+    candidates and weights must be fixed before the data are seen; counting the trials of an
+    adaptive search is not sound.
+
+    Args:
+        bound_at: maps the shares ``(..., k)`` to the candidates' bounds ``(..., k)``.
+        weights: ``(k,)``, positive. Ones share δ equally.
+
+    >>> risks, kls = jnp.array([0.2, 0.1]), jnp.array([5.0, 500.0])
+    >>> int(best_of(lambda share: seeger(risks, kls, 1000, share), 0.05, [1, 1]).position)
+    0
+    """
+    if np.ndim(weights) != 1 or np.size(weights) == 0:
+        raise InputError(f"weights has shape {np.shape(weights)}; give one weight per candidate")
+    shares = _shares(_per_candidate(delta), weights)
+    candidates = bound_at(shares)
+    if candidates.shape[-1:] != shares.shape[-1:]:
+        raise InputError(
+            f"weights has {shares.shape[-1]} entries but the bounds have shape "
+            f"{candidates.shape}; give one weight per candidate, along the last axis"
+        )
+    return Choice(jnp.min(candidates, axis=-1), jnp.argmin(candidates, axis=-1))
+
+
+def best_linear(
+    risk: ArrayLike, kl: ArrayLike, n: ArrayLike, delta: ArrayLike, betas: ArrayLike | tuple = BETAS
+) -> Choice:
+    """`linear` at the best of k values of β fixed beforehand, each of which gets δ/k."""
+    risk, kl, n = map(_per_candidate, (risk, kl, n))
+    return best_of(lambda share: linear(risk, kl, n, share, betas), delta, _equal("betas", betas))
+
+
+def best_prior_scale(
+    risk: ArrayLike,
+    shift: ArrayLike,
+    var: ArrayLike,
+    n: ArrayLike,
+    delta: ArrayLike,
+    prior_vars: ArrayLike,
+    bound: Callable[..., Array] = seeger,
+) -> Choice:
+    """``bound`` under the best of k priors N(centre, prior_var · I), each of which gets δ/k.
+
+    The centre and ``prior_vars`` must not depend on the n points.
+
+    Args:
+        shift, var: ``(..., p)``, a diagonal Gaussian posterior's mean less the centre, and its
+            variances.
+    """
+    weights = _equal("prior_vars", prior_vars)
+    shift, var = (_new_axis(a, -2) if np.ndim(a) else a for a in (shift, var))
+    kl = gaussian_kl_diagonal(shift, var, 0.0, _per_candidate(prior_vars))
+    # The allowance covers the rounding of a long sum.
+    kl, risk, n = round_up(kl, 64), _per_candidate(risk), _per_candidate(n)
+    return best_of(lambda share: bound(risk, kl, n, share), delta, weights)
+
+
+@checked(**PAC_BAYES, samples=COUNT, sampling_delta=DELTA)
+def _sampled_seeger(
+    risk: Array, kl: Array, n: Array, delta: Array, samples: Array, sampling_delta: Array
+) -> Array:
+    left = round_up(delta - round_up(sampling_delta, 2), -2)
+    return seeger(holdout(risk, samples, sampling_delta), kl, n, left)
+
+
+def sampled_seeger(
+    risk: ArrayLike,
+    kl: ArrayLike,
+    n: ArrayLike,
+    delta: ArrayLike,
+    samples: ArrayLike,
+    sampling_delta: ArrayLike,
+) -> Array:
+    """`seeger` for a training risk that was estimated by sampling (Langford and Caruana 2001).
+
+    The estimate is first raised by `holdout`, which spends ``sampling_delta``. That comes out of
+    ``delta``, so under the assumptions of `seeger` the whole holds with probability 1 − δ.
+
+    Args:
+        samples: the independent draws from the posterior that ``risk`` averages, a number fixed
+            beforehand. A draw shared by many points counts once.
+    """
+    concrete = not any(isinstance(d, jax.core.Tracer) for d in (delta, sampling_delta))
+    if concrete and np.any(np.greater_equal(sampling_delta, delta)):
+        raise InputError(
+            f"sampling_delta={sampling_delta} leaves nothing of delta={delta}; give a smaller one"
+        )
+    return _sampled_seeger(risk, kl, n, delta, samples, sampling_delta)
+
+
+@checked(delta=DELTA, weights=_SHARE)
+def _shares(delta: Array, weights: Array) -> Array:
+    return round_up(delta * weights / jnp.sum(weights), -16)
+
+
+def _equal(name: str, grid: ArrayLike | tuple) -> np.ndarray:
+    if np.ndim(grid) != 1 or np.size(grid) == 0:
+        raise InputError(f"{name} has shape {np.shape(grid)}; give a flat list of candidates")
+    return np.ones(np.shape(grid), int)
+
+
+def _per_candidate(value: ArrayLike) -> ArrayLike:
+    return _new_axis(value, -1) if np.ndim(value) else value
+
+
+def _new_axis(value: ArrayLike, axis: int) -> ArrayLike:
+    """Lists stay lists, so that their numbers take the dtype of the other arguments."""
+    if isinstance(value, Array):
+        return jnp.expand_dims(value, axis)
+    expanded = np.expand_dims(value, axis)
+    return expanded if isinstance(value, np.ndarray) else expanded.tolist()
