@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from simcap.benchmarks.bounds import inversions
 from simcap.benchmarks.commands import command, scale
 from simcap.benchmarks.gpu import gpu
 from simcap.benchmarks.linear import warm
@@ -12,4 +13,5 @@ SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
     "command": command,
     "scale": scale,
     "gpu": gpu,
+    "bounds": inversions,
 }

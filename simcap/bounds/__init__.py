@@ -8,11 +8,13 @@ traced.
 from simcap.bounds.deterministic import holdout, margin, normalised_margins, single_draw
 from simcap.bounds.inversion import binary_kl, kl_inverse
 from simcap.bounds.kl_bounds import catoni, catoni_fixed, linear, mcallester, seeger
+from simcap.bounds.networks import ReluNetwork, relu_margin
 from simcap.bounds.other_divergences import chi_squared, squared_loss_lipschitz, wasserstein
 from simcap.bounds.union import Choice, best_linear, best_of, best_prior_scale, sampled_seeger
 
 __all__ = [
     "Choice",
+    "ReluNetwork",
     "best_linear",
     "best_of",
     "best_prior_scale",
@@ -26,6 +28,7 @@ __all__ = [
     "margin",
     "mcallester",
     "normalised_margins",
+    "relu_margin",
     "sampled_seeger",
     "seeger",
     "single_draw",

@@ -20,6 +20,7 @@ from simcap.kernels.gaussians import (
     gaussian_kl_standard,
     gaussian_log_ratio,
 )
+from simcap.kernels.gibbs import finite_gibbs, linear_gibbs
 from simcap.kernels.least_squares import default_rcond, min_norm
 from simcap.kernels.nested import min_norm_path
 from simcap.kernels.polynomials import PolynomialFits, polynomial_basis, polynomial_path
@@ -35,6 +36,7 @@ __all__ = [
     "alpha_objective",
     "default_rcond",
     "expected_powered_likelihood",
+    "finite_gibbs",
     "gaussian_chi_squared",
     "gaussian_chi_squared_diagonal",
     "gaussian_kl",
@@ -47,6 +49,7 @@ __all__ = [
     "gaussian_renyi_diagonal",
     "gaussian_wasserstein",
     "gaussian_wasserstein_diagonal",
+    "linear_gibbs",
     "log_expected_powered_likelihood",
     "min_norm",
     "min_norm_path",

@@ -2,8 +2,10 @@
 
 from simcap.theory.gaussian_design import min_norm_risk, min_norm_train_mse, risk_tail_index
 from simcap.theory.polynomial_regression import sine_legendre_coefficients, sine_polynomial_risk
+from simcap.theory.selection import log_hazard_of_errors
 
 __all__ = [
+    "log_hazard_of_errors",
     "min_norm_risk",
     "min_norm_train_mse",
     "risk_tail_index",

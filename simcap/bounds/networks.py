@@ -1,0 +1,93 @@
+"""A derandomised PAC-Bayes bound for a network with one hidden layer of ReLUs."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from simcap.bounds.arguments import RISK, round_up
+from simcap.bounds.kl_bounds import seeger
+from simcap.bounds.union import best_of
+from simcap.kernels.arrays import matmul
+from simcap.kernels.domains import NON_NEGATIVE, POSITIVE, checked
+
+NOISE_SCALES = tuple(np.geomspace(1e-5, 1, 31).tolist())
+# Covers the rounding of the norms, which are long sums and an eigenvalue.
+_NORM_ROUNDINGS = 1024
+
+
+class ReluNetwork(NamedTuple):
+    """f(x) = output · relu(xᵀ hidden + hidden_bias) + bias, for ``hidden`` of shape (d, width)."""
+
+    hidden: Array
+    hidden_bias: Array
+    output: Array
+    bias: Array
+
+    def __call__(self, X: Array) -> Array:
+        units = jax.nn.relu(matmul(X, self.hidden) + self.hidden_bias[None, :])
+        return matmul(units, self.output) + self.bias
+
+
+def relu_margin(
+    network: ReluNetwork,
+    initial: ReluNetwork,
+    risk: Array | float,
+    n: Array | int,
+    delta: Array | float,
+    gamma: Array | float,
+    radius: Array | float,
+) -> Array:
+    """A bound on the 0–1 risk of sign(f), by the method of Neyshabur et al. (2018).
+
+    Noise of scale σ on every weight moves f(x) by γ/2, in a given direction, with probability at
+    most ε at any x. So R ≤ seeger(r + ε(1 − r), ‖w − w₀‖²/2σ², n, δ)/(1 − ε). Each σ of
+    `NOISE_SCALES` gets an equal share of δ. For n independent points with ‖x‖ ≤ ``radius``, and
+    a γ and ``initial`` weights that do not depend on them, with probability at least 1 − δ, for
+    all weights at once. It takes one network; use ``vmap`` for more.
+
+    Args:
+        risk: r, the share of the n points with y f(x) < γ.
+    """
+    layer = jnp.concatenate([network.hidden, network.hidden_bias[None, :]])
+    moved = sum(jnp.sum((now - then) ** 2) for now, then in zip(network, initial, strict=True))
+    sigma = jnp.asarray(NOISE_SCALES, layer.dtype)
+    upset = _upset_probability(
+        sigma,
+        gamma,
+        radius,
+        gain=jnp.linalg.eigvalsh(matmul(layer, layer.T))[-1] + jnp.sum(network.output**2),
+        drift=jnp.maximum(*(jnp.sum(jax.nn.relu(sign * network.output)) for sign in (1, -1))),
+        width=layer.shape[1],
+    )
+    kl = round_up(moved / (2 * sigma**2), _NORM_ROUNDINGS)
+
+    def bound_at(share: Array) -> Array:
+        return round_up(seeger(_noisy_risk(risk, upset), kl, n, share) / (1 - upset))
+
+    return jnp.minimum(best_of(bound_at, delta, [1] * len(NOISE_SCALES)).bound, 1)
+
+
+@checked(
+    sigma=POSITIVE,
+    gamma=POSITIVE._replace(rounding="down"),
+    radius=POSITIVE._replace(rounding="up"),
+    gain=NON_NEGATIVE,
+    drift=NON_NEGATIVE,
+    width=POSITIVE,
+)
+def _upset_probability(
+    sigma: Array, gamma: Array, radius: Array, gain: Array, drift: Array, width: Array
+) -> Array:
+    """Cantelli's inequality, from limits on the mean and variance of the change in f(x)."""
+    unit_variance = sigma**2 * (radius**2 + 1)  # of the noise in one pre-activation
+    mean = round_up(drift * jnp.sqrt(unit_variance / (2 * jnp.pi)), _NORM_ROUNDINGS)
+    variance = round_up(unit_variance * (gain + width * sigma**2) + sigma**2, _NORM_ROUNDINGS)
+    return jnp.minimum(round_up(variance / (variance + jnp.maximum(gamma / 2 - mean, 0) ** 2)), 1)
+
+
+@checked(risk=RISK, upset=RISK)
+def _noisy_risk(risk: Array, upset: Array) -> Array:
+    return jnp.minimum(round_up(risk + upset * (1 - risk)), 1)

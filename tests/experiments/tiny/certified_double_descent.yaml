@@ -1,0 +1,3 @@
+n_train: 6
+true_dim: 2
+max_features: 10

@@ -1,0 +1,3 @@
+n_train: 20
+cells: 3
+true_dim: 2
