@@ -42,20 +42,20 @@ class UniformConvergence(StagedExperiment):
     and the network gets nearly all of it wrong.
     """
 
-    default_replicates: ClassVar[int] = 2
+    default_replicates: ClassVar[int] = 4
 
     dtype: Literal["float64", "float32"] = param("float32", "The precision of the computation.")
     train_sizes: tuple[int, ...] = param(
-        (256, 512, 1024, 2048), "The numbers of training points.", at_least=1
+        (128, 256, 512, 1024), "The numbers of training points.", at_least=1
     )
     n_test: int = param(4000, "Fresh test points per replicate.", at_least=1)
-    input_dim: int = param(128, "The dimension of the inputs.", at_least=1)
+    input_dim: int = param(64, "The dimension of the inputs.", at_least=1)
     width: int = param(512, "Hidden units.", at_least=1)
     outer_radius: float = param(1.2, "The outer sphere's radius; the inner one's is 1.", above=1)
     margin: float = param(8.0, "Training stops when 99% of points have this margin.", above=0)
-    max_epochs: int = param(1000, "Training stops here at the latest.", at_least=1)
+    max_epochs: int = param(2000, "Training stops here at the latest.", at_least=1)
     batch_size: int = param(64, "Points per step of SGD.", at_least=1)
-    lr: float = param(1.0, "The learning rate.", above=0)
+    lr: float = param(0.7, "The learning rate.", above=0)
     momentum: float = param(0.9, "The momentum of SGD.", at_least=0, below=1)
     delta: float = param(0.05, "The probability with which a bound may fail.", above=0, below=1)
 
