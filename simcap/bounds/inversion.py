@@ -6,8 +6,7 @@ from jax import Array, lax
 
 from simcap.bounds.arguments import DIVERGENCE, RISK, round_up
 from simcap.kernels.domains import checked
-from simcap.kernels.elementary import log_positive
-from simcap.kernels.logarithms import excess_over_log, is_small, log1p_shortfall, log_quotient
+from simcap.kernels.logarithms import excess_over_log, log_quotient
 
 # From here on 1 − p < e⁻⁵⁰, which no float can tell from 0.
 _SATURATION = 50.0
@@ -76,17 +75,11 @@ def _solve(q: Array, c: Array) -> Array:
     for halley in (True, True, False):
         gap = -(1 - q) * jnp.expm1(-t)
         p = q + gap
-        step = ((1 - q) * t - q * _log1p(gap / q) - c) * (p / gap)
+        step = ((1 - q) * t - q * jnp.log1p(gap / q) - c) * (p / gap)
         if halley:
             step /= jnp.clip(1 - step / gap * (q / p) * (1 - p) / 2, 0.5, 2)
         t = jnp.clip(t - step, guess / 2, 2 * guess)
     return t
-
-
-def _log1p(u: Array) -> Array:
-    # XLA's float64 logarithms do not vectorise on the CPU.
-    log = log_positive if u.dtype == jnp.float64 else jnp.log
-    return jnp.where(is_small(u), u - u * log1p_shortfall(u), log(1 + u))
 
 
 def _is_zero(x: Array) -> Array:

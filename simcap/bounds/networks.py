@@ -67,7 +67,7 @@ def relu_margin(
     def bound_at(share: Array) -> Array:
         return round_up(seeger(_noisy_risk(risk, upset), kl, n, share) / (1 - upset))
 
-    return jnp.minimum(best_of(bound_at, delta, [1] * len(NOISE_SCALES)).bound, 1)
+    return jnp.minimum(best_of(bound_at, delta, jnp.ones_like(sigma)).bound, 1)
 
 
 @checked(

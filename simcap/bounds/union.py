@@ -13,7 +13,7 @@ from simcap.bounds.arguments import COUNT, DELTA, PAC_BAYES, round_up
 from simcap.bounds.deterministic import holdout
 from simcap.bounds.kl_bounds import linear, seeger
 from simcap.errors import InputError
-from simcap.kernels.domains import POSITIVE, checked
+from simcap.kernels.domains import POSITIVE, checked, common_dtype
 from simcap.kernels.gaussians import gaussian_kl_diagonal
 
 BETAS = tuple((np.arange(1, 20) / 20).tolist())
@@ -36,7 +36,7 @@ def best_of(bound_at: Callable[[Array], Array], delta: ArrayLike, weights: Array
 
     Args:
         bound_at: maps the shares ``(..., k)`` to the candidates' bounds ``(..., k)``.
-        weights: ``(k,)``, positive. Ones share δ equally.
+        weights: ``(k,)``, positive. Ones share δ equally. The shares take their dtype.
 
     >>> risks, kls = jnp.array([0.2, 0.1]), jnp.array([5.0, 500.0])
     >>> int(best_of(lambda share: seeger(risks, kls, 1000, share), 0.05, [1, 1]).position)
@@ -58,8 +58,9 @@ def best_linear(
     risk: ArrayLike, kl: ArrayLike, n: ArrayLike, delta: ArrayLike, betas: ArrayLike | tuple = BETAS
 ) -> Choice:
     """`linear` at the best of k values of β fixed beforehand, each of which gets δ/k."""
+    weights = _equal("betas", betas, common_dtype(risk, kl, n, delta, betas))
     risk, kl, n = map(_per_candidate, (risk, kl, n))
-    return best_of(lambda share: linear(risk, kl, n, share, betas), delta, _equal("betas", betas))
+    return best_of(lambda share: linear(risk, kl, n, share, betas), delta, weights)
 
 
 def best_prior_scale(
@@ -79,7 +80,7 @@ def best_prior_scale(
         shift, var: ``(..., p)``, a diagonal Gaussian posterior's mean less the centre, and its
             variances.
     """
-    weights = _equal("prior_vars", prior_vars)
+    weights = _equal("prior_vars", prior_vars, common_dtype(risk, shift, var, n, delta, prior_vars))
     shift, var = (_new_axis(a, -2) if np.ndim(a) else a for a in (shift, var))
     kl = gaussian_kl_diagonal(shift, var, 0.0, _per_candidate(prior_vars))
     # The allowance covers the rounding of a long sum.
@@ -125,10 +126,10 @@ def _shares(delta: Array, weights: Array) -> Array:
     return round_up(delta * weights / jnp.sum(weights), -16)
 
 
-def _equal(name: str, grid: ArrayLike | tuple) -> np.ndarray:
+def _equal(name: str, grid: ArrayLike | tuple, dtype: np.dtype) -> np.ndarray:
     if np.ndim(grid) != 1 or np.size(grid) == 0:
         raise InputError(f"{name} has shape {np.shape(grid)}; give a flat list of candidates")
-    return np.ones(np.shape(grid), int)
+    return np.ones(np.shape(grid), dtype)
 
 
 def _per_candidate(value: ArrayLike) -> ArrayLike:

@@ -139,7 +139,8 @@ class UniformConvergence(StagedExperiment):
             test_error = jnp.mean(margins(test_directions, test_y) <= 0, dtype=float)
             swapped_error = share(margins(directions, -y) <= 0)
             wide = jax.tree.map(lambda a: a.astype(float), network)
-            setting = (n, self.delta, self.margin, self.outer_radius)
+            # Rounding leaves some points just outside their sphere.
+            setting = (n, self.delta, self.margin, 1.0001 * self.outer_radius)
             scores = {
                 "test_error": test_error,
                 "train_error": share(on_sample <= 0),

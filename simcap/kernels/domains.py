@@ -59,7 +59,7 @@ def checked(**domains: Domain) -> Callable[[Formula], Formula]:
             bound = signature.bind(*args, **kwargs)
             bound.apply_defaults()
             values = {name: _stacked(value) for name, value in bound.arguments.items()}
-            dtype = as_floats(*map(_dtype_sample, values.values()))[0].dtype
+            dtype = common_dtype(*values.values())
             valid = [within(name, value, domains[name]) for name, value in values.items()]
             arrays = {name: cast(value, dtype, domains[name]) for name, value in values.items()}
             return evaluate([each for each in valid if each is not True], arrays)
@@ -67,6 +67,11 @@ def checked(**domains: Domain) -> Callable[[Formula], Formula]:
         return call
 
     return decorate
+
+
+def common_dtype(*values: Any) -> np.dtype:
+    """The dtype that `as_floats` would give, without converting anything."""
+    return as_floats(*map(_dtype_sample, values))[0].dtype
 
 
 def within(name: str, value: Any, domain: Domain) -> Array | bool:

@@ -17,7 +17,7 @@ _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 def sin_pi(t: Array) -> Array:
     """sin(πt) for |t| ≤ ½."""
-    return t * _horner(_SINE, t * t)
+    return t * horner(_SINE, t * t)
 
 
 def log_positive(x: Array) -> Array:
@@ -27,10 +27,10 @@ def log_positive(x: Array) -> Array:
     mantissa = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)  # in [√½, √2)
     s = (mantissa - 1) / (mantissa + 1)
     # Through int32, because AVX2 has no conversion from int64.
-    return exponent.astype(jnp.int32).astype(x.dtype) * math.log(2) + s * _horner(_ATANH, s * s)
+    return exponent.astype(jnp.int32).astype(x.dtype) * math.log(2) + s * horner(_ATANH, s * s)
 
 
-def _horner(coefficients: Sequence[float], x: Array) -> Array:
+def horner(coefficients: Sequence[float], x: Array) -> Array:
     total = coefficients[-1] * x
     for coefficient in reversed(coefficients[1:-1]):
         total = (total + coefficient) * x

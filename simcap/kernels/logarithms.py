@@ -3,22 +3,21 @@
 import jax.numpy as jnp
 from jax import Array
 
-# log(1 + u) = 2 atanh(s) with s = u/(2 + u). For |u| < ½ this many terms reach float64 rounding.
-_ATANH_TAIL = [2 / (2 * k + 3) for k in range(17)]
+from simcap.kernels.elementary import horner
+
+# log(1 + u) = 2 atanh(s) with s = u/(2 + u). For |u| < ¼ this many terms reach float64 rounding.
+_ATANH_TAIL = [2 / (2 * k + 3) for k in range(10)]
 
 
 def is_small(u: Array) -> Array:
-    return jnp.abs(u) < 0.5
+    return jnp.abs(u) < 0.25
 
 
 def log1p_shortfall(u: Array) -> Array:
     """1 − log(1 + u)/u for small u. Elsewhere it is 0, so that no gradient is spoilt."""
     u = jnp.where(is_small(u), u, 0)
     s = u / (2 + u)
-    tail = jnp.zeros_like(s)
-    for coefficient in reversed(_ATANH_TAIL):
-        tail = tail * (s * s) + coefficient
-    return s - tail * s * s / (2 + u)
+    return s - horner(_ATANH_TAIL, s * s) * s * s / (2 + u)
 
 
 def log1p_over(u: Array) -> Array:

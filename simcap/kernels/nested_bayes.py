@@ -13,6 +13,7 @@ from jax import Array, lax
 
 from simcap.kernels.arrays import matmul
 from simcap.kernels.gaussians import whiten
+from simcap.kernels.sampling import chi_squared, standard_normal
 
 
 class NestedPosterior(NamedTuple):
@@ -50,11 +51,13 @@ class NestedPosterior(NamedTuple):
         """Twice ``pairs`` draws of β, mirrored in pairs about the mean of their model."""
         model_key, variance_key, noise_key = jax.random.split(key, 3)
         size, dtype = self.rotated.size, self.rotated.dtype
-        weights = jnp.exp(self.log_weights).astype(float)
-        models = jax.random.choice(model_key, size, (pairs,), p=weights)
-        gammas = jax.random.gamma(variance_key, self.shape.astype(float), (pairs,), float)
-        noise = jax.random.normal(noise_key, (pairs, size), float)
-        noise = (jnp.sqrt(self.scales[models] / gammas)[:, None] * noise).astype(dtype)
+        below = jnp.cumsum(jnp.exp(self.log_weights))[None, :-1]
+        models = jnp.sum(below < jax.random.uniform(model_key, (pairs, 1), jnp.float64), axis=1)
+        freedom = jnp.full(pairs, 2 * self.shape, jnp.float64)
+        variances = 2 * self.scales[models] / chi_squared(variance_key, freedom)
+        noise = (jnp.sqrt(variances)[:, None] * standard_normal(noise_key, (pairs, size))).astype(
+            dtype
+        )
         included = jnp.arange(size)[None, :] <= models[:, None]
         halves = [included * (self.rotated[None, :] + sign * noise) for sign in (1, -1)]
         return self._coefficients(jnp.concatenate(halves))
@@ -71,6 +74,7 @@ def nested_posterior(
     Args:
         gram: ZᵀZ, where Z is X with y as a last column.
         log_prior: each model's log weight, which need not be normalised.
+        shape: at least 1, if the posterior is to be sampled.
     """
     size = len(gram) - 1
     prior = jnp.diag(jnp.append(jnp.ones(size, gram.dtype), 2 * scale))

@@ -30,7 +30,7 @@ def wishart_factor(key: Array, samples: int, dimension: int) -> Array:
     if samples <= dimension:
         return standard_normal(key, (samples, dimension))
     diagonal_key, triangle_key = jax.random.split(key)
-    diagonal = jnp.sqrt(_chi_squared(diagonal_key, float(samples) - jnp.arange(float(dimension))))
+    diagonal = jnp.sqrt(chi_squared(diagonal_key, float(samples) - jnp.arange(float(dimension))))
     # What row i leaves unused left of the diagonal fills row −i, so half a square is enough.
     half = standard_normal(triangle_key, ((dimension + 1) // 2, dimension))
     square = jnp.concatenate([half, jnp.flip(half[: dimension // 2])])
@@ -56,7 +56,7 @@ def _normal_pair(bits: Array) -> tuple[Array, Array]:
     return radius * sin_pi(half_turn), radius * sin_pi(0.5 - jnp.abs(half_turn))
 
 
-def _chi_squared(key: Array, freedom: Array) -> Array:
+def chi_squared(key: Array, freedom: Array) -> Array:
     """Marsaglia and Tsang's rejection sampler, for two or more degrees of freedom.
 
     ``jax.random.chisquare`` takes longer to compile than all the rest of an experiment.

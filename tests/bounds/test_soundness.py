@@ -57,6 +57,7 @@ def test_choosing_beta_costs_the_log_of_the_number_tried():
     choice = bounds.best_linear(0.1, 20.0, N, DELTA, betas)
     assert_allclose(choice.bound, each.min())
     assert choice.position == each.argmin()
+    assert bounds.best_linear(np.float32(0.1), 20.0, N, DELTA).bound.dtype == np.float32
 
 
 def test_choosing_lambda_costs_more_than_having_guessed_it():
