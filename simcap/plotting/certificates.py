@@ -67,7 +67,7 @@ def draw_certified_double_descent(result: Result, figure: FigureBase) -> None:
     axes, vacuous = sheet(figure, titles, height=1.2), result.summary["bound"].mean >= _CHANCE
     for position, (ax, predictor) in enumerate(zip(axes, result["predictor"], strict=True)):
         own = np.flatnonzero(result["covers"] == predictor)
-        for i in own:
+        for i in own.tolist():
             name = result["inequality"][i]
             curve(ax, result, "bound", {"inequality": i}, **_LOOKS[name])
         at = {"predictor": position}

@@ -47,7 +47,7 @@ def curve(ax: Axes, result: Result, metric: str, at: Mapping[str, int], **look: 
     order = np.argsort(result[along])
     x, mean, stderr = result[along][order], mean[order], stderr[order]
     first = not ax.get_xlabel()
-    (line,) = ax.plot(x, mean, **{"markersize": 3} | look)
+    (line,) = ax.plot(x, mean, **look)
     ax.fill_between(x, mean - stderr, mean + stderr, color=line.get_color(), alpha=0.25, lw=0)
     if first:
         label_x(ax, result.layout.axes[along])
