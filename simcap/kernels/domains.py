@@ -86,6 +86,11 @@ def within(name: str, value: Any, domain: Domain) -> Array | bool:
     return True
 
 
+def vetted(name: str, value: Array, domain: Domain) -> Array:
+    """`within` for one argument of a kernel that `checked` does not suit: NaN where it fails."""
+    return jnp.where(within(name, value, domain), value, jnp.nan)
+
+
 def cast(value: Any, dtype: np.dtype, domain: Domain) -> Any:
     """The value in ``dtype``. Python's and NumPy's numbers are rounded as the domain says."""
     if isinstance(value, jax.Array):

@@ -5,7 +5,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from simcap.errors import InputError
 from simcap.kernels.arrays import as_floats, matmul
+from simcap.kernels.domains import NON_NEGATIVE, POSITIVE, vetted
 from simcap.kernels.gaussians import whiten
 
 
@@ -16,6 +18,7 @@ def finite_gibbs(log_prior: ArrayLike, risks: ArrayLike, lam: ArrayLike) -> Arra
     [0.75, 0.25]
     """
     log_prior, risks, lam = as_floats(log_prior, risks, lam)
+    lam = vetted("lam", lam, NON_NEGATIVE)
     log_prior, risks, lam = jnp.broadcast_arrays(log_prior, risks, lam[..., None])
     return jax.nn.log_softmax(log_prior - lam * risks)
 
@@ -32,6 +35,12 @@ def linear_gibbs(
         X, y: ``(..., n, p)`` and ``(..., n)``. The other arguments are ``(...)``.
     """
     X, y, lam, noise_var, prior_var = as_floats(X, y, lam, noise_var, prior_var)
+    if X.ndim < 2 or y.shape[-1:] != X.shape[-2:-1]:
+        raise InputError(
+            f"X has shape {X.shape} and y has {y.shape}; pass (..., n, p) and (..., n)"
+        )
+    lam, noise_var = vetted("lam", lam, NON_NEGATIVE), vetted("noise_var", noise_var, POSITIVE)
+    prior_var = vetted("prior_var", prior_var, POSITIVE)
     n, p = X.shape[-2:]
     with jax.numpy_rank_promotion("allow"):
         weight = (lam / (n * noise_var))[..., None, None]

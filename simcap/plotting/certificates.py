@@ -90,7 +90,7 @@ def draw_certified_double_descent(result: Result, figure: FigureBase) -> None:
 
 
 def draw_uniform_convergence(result: Result, figure: FigureBase) -> None:
-    errors, limits = sheet(figure, [["the network generalises", "but these bounds cannot say so"]])
+    errors, limits = sheet(figure, [["the network's errors", "bounds on its true error"]])
     shown = {
         errors: {"swapped_error": PALETTE[1], "test_error": PALETTE[0], "train_error": GUIDE},
         limits: {

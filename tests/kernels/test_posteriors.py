@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 
 from simcap import kernels
+from simcap.errors import InputError
 from simcap.kernels.classification import gaussian_gibbs_risk
 from simcap.kernels.nested_bayes import nested_posterior
 
@@ -30,6 +31,13 @@ def test_linear_gibbs_has_the_density_of_the_tempered_posterior():
     likelihood = stats.norm.logpdf(y, points @ X.T, 0.5**0.5).sum(axis=1)
     tempered = 3.0 / 10 * likelihood + stats.norm.logpdf(points, 0, 2**0.5).sum(axis=1)
     assert np.ptp(stats.multivariate_normal(mean, cov).logpdf(points) - tempered) < 1e-12
+
+
+def test_a_negative_temperature_or_variance_is_refused():
+    with pytest.raises(InputError, match="lam=-1"):
+        kernels.finite_gibbs(0.0, np.ones(2), -1.0)
+    with pytest.raises(InputError, match="prior_var=0"):
+        kernels.linear_gibbs(np.eye(2), np.ones(2), 1.0, 1.0, 0.0)
 
 
 def test_the_nested_posterior_matches_each_model_fitted_alone():
