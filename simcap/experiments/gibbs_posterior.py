@@ -56,6 +56,7 @@ class GibbsPosterior(Experiment):
         lam = _ETAS * self.n_train
         return {
             "prior": Axis(PRIORS),
+            "reference": Axis(("Bayes", "tempered"), "posterior compared with"),
             "lam": Axis(lam, "λ", "log", {"eta": _ETAS}, {"λ = n": self.n_train}),
         }
 
@@ -72,8 +73,7 @@ class GibbsPosterior(Experiment):
             "linear_excess_objective": Metric(linear, "n·r + KL, above its least value"),
             "linear_variance": Metric(linear, "posterior variance", "log"),
             "linear_wasserstein": Metric(linear, "W₂ to the prior"),
-            "distance_to_tempered": Metric(linear, "W₂ to the tempered posterior", "log"),
-            "distance_to_bayes": Metric(linear, "W₂ to Bayes's posterior", "log"),
+            "distance": Metric(("reference", "lam"), "W₂ from the Gibbs posterior", "log"),
         }
 
     def replicate(self, key: Array) -> Measurements:
@@ -147,8 +147,7 @@ class GibbsPosterior(Experiment):
             "linear_excess_objective": n * loss + kl + evidence[bayes],
             "linear_variance": jnp.trace(cov, axis1=1, axis2=2) / self.true_dim,
             "linear_wasserstein": to_prior,
-            "distance_to_tempered": to_tempered,
-            "distance_to_bayes": to_bayes,
+            "distance": jnp.stack([to_bayes, to_tempered]),
         }
 
     def theory(self) -> dict[str, Theory]:

@@ -118,11 +118,9 @@ def draw_gibbs_posterior(result: Result, figure: FigureBase) -> None:
     narrowing.set(xscale="log", ylabel="distance to the prior")
     log_ticks(narrowing.xaxis, *narrowing.get_xlim())
     narrowing.legend()
-    curve(tempered, result, "distance_to_bayes", {}, color=PALETTE[4], label="Bayes's posterior")
-    curve(
-        tempered, result, "distance_to_tempered", {}, color=PALETTE[3], label="tempered posterior"
-    )
-    tempered.set_ylabel("W₂ from the Gibbs posterior")
+    for i, name in enumerate(result["reference"]):
+        at = {"reference": i}
+        curve(tempered, result, "distance", at, color=PALETTE[4 - i], label=f"to {name} posterior")
     log_y(tempered)
     tempered.legend(loc="center left")
     explain(figure, result, key, 6)

@@ -78,9 +78,10 @@ def test_gibbs_posterior():
     for excess in (data.excess_objective, data.linear_excess_objective):
         assert_allclose(excess.sel(lam=500), 0, atol=1e-8)
         assert excess.drop_sel(lam=500).min() > 0
-    assert data.distance_to_tempered.max() < 1e-10
-    assert data.distance_to_bayes.sel(lam=500).max() < 1e-10
-    assert data.distance_to_bayes.drop_sel(lam=500).min() > 1e-3
+    to_bayes, to_tempered = (data.distance.sel(reference=name) for name in ("Bayes", "tempered"))
+    assert to_tempered.max() < 1e-10
+    assert to_bayes.sel(lam=500).max() < 1e-10
+    assert to_bayes.drop_sel(lam=500).min() > 1e-3
 
     for loss, kl in ((data.train_risk, data.kl), (data.linear_train_loss, data.linear_kl)):
         assert loss.diff("lam").max() < 1e-12
