@@ -17,12 +17,23 @@ MAY_IMPORT = {
     "results": set(),
     "plotting": {"results"},
     "engine": {"results", "plotting"},
-    "experiments": {"bounds", "engine", "kernels", "plotting", "results", "theory"},
+    "solvers": set(),
+    "descent": {"engine", "kernels", "results"},
+    "experiments": {
+        "bounds",
+        "descent",
+        "engine",
+        "kernels",
+        "plotting",
+        "results",
+        "solvers",
+        "theory",
+    },
     "benchmarks": {"bounds", "engine", "experiments", "kernels", "results", "theory"},
     "cli": {"benchmarks", "engine", "experiments", "plotting", "results"},
 }
 SOLE_IMPORTER = {"matplotlib": "plotting", "hydra": "cli", "omegaconf": "cli"}
-WITHOUT_JAX = {"theory", "results", "plotting"}
+WITHOUT_JAX = {"theory", "results", "plotting", "solvers"}
 
 
 def imports(node):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from simcap.benchmarks.bounds import inversions
 from simcap.benchmarks.commands import command, scale
+from simcap.benchmarks.descent import descent
 from simcap.benchmarks.gpu import gpu
 from simcap.benchmarks.linear import warm
 from simcap.benchmarks.timing import Row
@@ -14,4 +15,5 @@ SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
     "scale": scale,
     "gpu": gpu,
     "bounds": inversions,
+    "descent": descent,
 }

@@ -21,7 +21,9 @@ from simcap.kernels.gaussians import (
     gaussian_log_ratio,
 )
 from simcap.kernels.gibbs import finite_gibbs, linear_gibbs
+from simcap.kernels.gradient_descent import gd_closed_form, gd_step_limit, gd_trajectory
 from simcap.kernels.least_squares import default_rcond, min_norm
+from simcap.kernels.margins import log_margin_loss
 from simcap.kernels.nested import min_norm_path
 from simcap.kernels.polynomials import PolynomialFits, polynomial_basis, polynomial_path
 from simcap.kernels.powered_likelihood import (
@@ -30,11 +32,13 @@ from simcap.kernels.powered_likelihood import (
     log_expected_powered_likelihood,
 )
 from simcap.kernels.sampling import standard_normal, wishart_factor
+from simcap.kernels.trajectories import descend, log_steps
 
 __all__ = [
     "PolynomialFits",
     "alpha_objective",
     "default_rcond",
+    "descend",
     "expected_powered_likelihood",
     "finite_gibbs",
     "gaussian_chi_squared",
@@ -49,8 +53,13 @@ __all__ = [
     "gaussian_renyi_diagonal",
     "gaussian_wasserstein",
     "gaussian_wasserstein_diagonal",
+    "gd_closed_form",
+    "gd_step_limit",
+    "gd_trajectory",
     "linear_gibbs",
     "log_expected_powered_likelihood",
+    "log_margin_loss",
+    "log_steps",
     "min_norm",
     "min_norm_path",
     "polynomial_basis",

@@ -9,7 +9,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from simcap.plotting.sheets import DASHED, THEORY, curve, explain, sheet
+from simcap.plotting.mean_curves import DASHED, THEORY, curve, explain, sheet
 from simcap.plotting.style import GUIDE, PALETTE
 from simcap.results.result import Result
 

@@ -7,7 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 
-from simcap.plotting.sheets import DASHED, THEORY, curve, explain, label_x, log_y, select, sheet
+from simcap.plotting.mean_curves import (
+    DASHED,
+    THEORY,
+    curve,
+    explain,
+    label_x,
+    log_y,
+    select,
+    sheet,
+)
 from simcap.plotting.style import GUIDE, PALETTE, colours, log_ticks
 from simcap.results.layout import Axis
 from simcap.results.result import Result
