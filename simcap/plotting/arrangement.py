@@ -32,8 +32,9 @@ def _compare(
     keys = varying_keys([run.manifest.settings for run in runs])
     runs = sorted(runs, key=lambda run: [_rank(run.manifest.settings.get(key)) for key in keys])
     apart = keys[1:] if split is None else [key for key in keys if key in split]
-    if is_map(runs[0], panel.metrics[0]):
-        apart = keys  # heat maps cannot be overlaid
+    several_curves = len(runs[0].layout.metrics[panel.metrics[0]].axes) > 1
+    if is_map(runs[0], panel.metrics[0]) or (several_curves and split is None):
+        apart = keys
     overlaid = [key for key in keys if key not in apart]
     groups = _grouped(runs, lambda run: _label(run, apart))
     cells = {words: _labelled(group, overlaid) for words, group in groups.items()}

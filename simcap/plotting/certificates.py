@@ -9,8 +9,8 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from simcap.plotting.mean_curves import DASHED, THEORY, curve, explain, sheet
-from simcap.plotting.style import GUIDE, PALETTE
+from simcap.plotting.mean_curves import curve, explain, sheet
+from simcap.plotting.style import DASHED, GUIDE, PALETTE, THEORY
 from simcap.results.result import Result
 
 # An inequality looks the same in every figure. Those for one predictor are dashed.
@@ -59,7 +59,7 @@ def draw_pac_bayes_bounds(result: Result, figure: FigureBase) -> None:
             ax.set(ylim=(-least / 3, 1.4), yticks=ticks, yticklabels=[f"{t:g}" for t in ticks])
             ax.minorticks_off()
             allowed = ax.axhline(delta, **THEORY)
-    explain(figure, result, key | {f"δ = {delta:g}": allowed}, 6)
+    explain(figure, result, key | {f"δ = {delta:g}": allowed})
 
 
 def draw_certified_double_descent(result: Result, figure: FigureBase) -> None:
@@ -86,7 +86,7 @@ def draw_certified_double_descent(result: Result, figure: FigureBase) -> None:
         "vacuous: no better than chance": Patch(**_VACUOUS),
         "all bounds vacuous, on average": Line2D([], [], color="black", linewidth=4),
     }
-    explain(figure, result, key, 5)
+    explain(figure, result, key)
 
 
 def draw_uniform_convergence(result: Result, figure: FigureBase) -> None:
@@ -110,7 +110,7 @@ def draw_uniform_convergence(result: Result, figure: FigureBase) -> None:
     if (short := result.summary["margin_share"].q05 < 0.99).any():
         sizes = ", ".join(map(str, result["n"][short]))
         errors.set_xlabel(f"{errors.get_xlabel()}\n(stopped short of the margin at {sizes})")
-    explain(figure, result, key | {"no better than chance": Patch(**_VACUOUS)}, 3)
+    explain(figure, result, key | {"no better than chance": Patch(**_VACUOUS)})
 
 
 def _shade_vacuous(ax: Axes) -> None:

@@ -5,26 +5,29 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from simcap.plotting.style import GUIDE, colours, log_ticks, scientific
+from simcap.plotting.legend import Key
+from simcap.plotting.style import (
+    DASHED,
+    DOUBTED,
+    GUIDE,
+    MARK,
+    THEORY,
+    colours,
+    log_ticks,
+    scientific,
+)
 from simcap.results.layout import Axis, Scale
 from simcap.results.statistics import Summary
 
-# What each kind of line or band means, for the figure's legend.
-Key = dict[str, Artist]
-
-_MARK: dict[str, Any] = {"color": GUIDE, "linewidth": 0.6, "linestyle": (0, (8, 2, 1, 2))}
-_MEDIAN: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9}
-_THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6)), "linewidth": 1.1}
-_DOUBTED: dict[str, Any] = {"linestyle": "none", "marker": "o", "markerfacecolor": "white"}
-_OFF_SCALE: dict[str, Any] = {**_DOUBTED, "marker": "^"}
+_MEDIAN: dict[str, Any] = {"linestyle": DASHED, "linewidth": 0.9}
+_OFF_SCALE: dict[str, Any] = {**DOUBTED, "marker": "^"}
 _NEAR_ZERO: dict[str, Any] = {"linestyle": "none", "marker": "v"}
-_THEORY_POINTS: dict[str, Any] = {**_THEORY, "linestyle": "none", "marker": "x"}
+_THEORY_POINTS: dict[str, Any] = {**THEORY, "linestyle": "none", "marker": "x"}
 _THEORY_NAMES = {"exact": "exact theory", "asymptotic": "asymptotic theory", "bound": "bound"}
 
 
@@ -84,10 +87,10 @@ def label_x_axis(ax: Axes, axes: Sequence[Axis], categories: Sequence[str] = ())
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=x.dtype.kind in "iu", steps=[1, 2, 5]))
     marks = {mark for axis in axes for mark in axis.marks.items() if x.min() <= mark[1] <= x.max()}
     for _, position in marks:
-        ax.axvline(position, zorder=0.5, **_MARK)
+        ax.axvline(position, zorder=0.5, **MARK)
     texts = {text for text, _ in marks}
     if len(texts) == 1:
-        return {texts.pop(): Line2D([], [], **_MARK)}
+        return {texts.pop(): Line2D([], [], **MARK)}
     for text, position in marks:
         ax.annotate(
             text,
@@ -125,13 +128,13 @@ def _draw_curve(
     if np.isfinite(s.theory).any():
         # A line through isolated values would not show.
         sparse = not np.isfinite(s.theory[1:] + s.theory[:-1]).any()
-        look = _THEORY_POINTS if sparse else _THEORY
+        look = _THEORY_POINTS if sparse else THEORY
         ax.plot(x, s.theory, zorder=3, **look)
         key[_THEORY_NAMES[theory_kind] + ", where known" * sparse] = Line2D([], [], **look)
     doubted = ~s.mean_reliable & (bottom <= s.mean) & (s.mean <= top)
     if doubted.any():
-        ax.plot(x[doubted], s.mean[doubted], color=colour, zorder=4, clip_on=False, **_DOUBTED)
-        key["mean unreliable"] = Line2D([], [], color=GUIDE, **_DOUBTED)
+        ax.plot(x[doubted], s.mean[doubted], color=colour, zorder=4, clip_on=False, **DOUBTED)
+        key["mean unreliable"] = Line2D([], [], color=GUIDE, **DOUBTED)
     beyond = s.mean > top
     if beyond.any():
         edge = np.full(beyond.sum(), top)

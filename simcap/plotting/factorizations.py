@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
-from simcap.plotting.sheet import THEORY, Sheet, log_scale
-from simcap.plotting.style import GUIDE, scientific
+from simcap.plotting.sheet import Sheet
+from simcap.plotting.style import GUIDE, THEORY, log_scale, scientific
 from simcap.results.result import Result
 
 _REFERENCE_LOOKS: tuple[dict[str, Any], ...] = (

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from simcap.errors import InputError
 from simcap.plotting.arrangement import arrange
-from simcap.plotting.curves import Key
+from simcap.plotting.legend import Key, add_key, sample_sizes
 from simcap.plotting.panels import draw_panel
 from simcap.plotting.style import PANEL_INCHES, Style, styled
 from simcap.results.files import replacing, user_path
@@ -58,28 +58,18 @@ def plot(
         rows = math.ceil(len(cells) / 3)
         columns = math.ceil(len(cells) / rows)
         width, height = PANEL_INCHES[style]
-        size = size or (width * max(columns, 1.4), height * (rows + 0.15))
-        figure = Figure(figsize=size, layout="constrained")
+        natural = (width * max(columns, 1.4), height * (rows + 0.15))
+        figure = Figure(figsize=size or natural, layout="constrained")
         key: Key = {}
         for i, cell in enumerate(cells):
             axes = figure.add_subplot(rows, columns, i + 1)
             letter = f"({ascii_lowercase[i]}) " if 1 < len(cells) <= 26 else ""
             axes.set_title(letter + cell.title)
             key |= draw_panel(axes, cell, scale)
-        add_key(figure, key, _sample_sizes(results))
+        if size is None:
+            figure.set_figwidth(natural[0] + columns * max(map(_overhang, figure.axes)))
+        add_key(figure, key, sample_sizes(results))
     return figure
-
-
-def add_key(figure: Figure, key: Key, title: str) -> None:
-    """A legend under the figure, in as few rows as fit its width."""
-    for rows in range(1, len(key) + 1):
-        columns = math.ceil(len(key) / rows)
-        legend = figure.legend(
-            list(key.values()), list(key), loc="outside lower center", ncols=columns, title=title
-        )
-        if columns == 1 or legend.get_window_extent().width < 0.98 * figure.bbox.width:
-            return
-        legend.remove()
 
 
 def own_figure(
@@ -119,20 +109,17 @@ def save(figure: Figure, paths: Iterable[Path], style: Style = "paper") -> None:
                 figure.savefig(file, format=path.suffix[1:])
 
 
+def _overhang(ax: Axes) -> float:
+    """The inches that a legend beside the panel needs."""
+    legend = ax.get_legend()
+    if legend is None or legend.get_bbox_to_anchor().width > 0:
+        return 0.0
+    return legend.get_window_extent().width / ax.figure.dpi
+
+
 def _results(source: Source) -> list[Result]:
     if isinstance(source, Result):
         return [source]
     if is_sweep(user_path(source)):
         return list(load_sweep(source).results.values())
     return [load(source)]
-
-
-def _sample_sizes(results: list[Result]) -> str:
-    counts = list(dict.fromkeys(result.replicates for result in results))
-    if len(counts) > 2:
-        text = f"{min(counts):,} to {max(counts):,}"
-    else:
-        text = " and ".join(f"{count:,}" for count in counts)
-    weighted = [result.weights is not None for result in results]
-    note = f", {'' if all(weighted) else 'some '}importance-weighted" if any(weighted) else ""
-    return f"{text} replicate{'s' * (counts != [1])}{note}"

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from simcap.plotting.curves import Key
+from simcap.plotting.legend import Key
 from simcap.plotting.style import PALETTE, log_ticks
 from simcap.results.layout import Scale
 from simcap.results.result import Result

@@ -9,8 +9,8 @@ from matplotlib.lines import Line2D
 from numpy.polynomial import Chebyshev, Legendre, Polynomial
 
 from simcap.plotting.panels import Cell, draw_panel
-from simcap.plotting.sheet import Sheet, log_scale
-from simcap.plotting.style import GUIDE, PALETTE, colours
+from simcap.plotting.sheet import Sheet
+from simcap.plotting.style import GUIDE, PALETTE, colours, log_scale
 from simcap.results.result import Result
 
 _SERIES: dict[str, Any] = {"legendre": Legendre, "chebyshev": Chebyshev, "monomial": Polynomial}

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
-from simcap.plotting.sheet import THEORY, Sheet
-from simcap.plotting.style import PALETTE, colours
+from simcap.plotting.sheet import Sheet
+from simcap.plotting.style import PALETTE, THEORY, colours
 from simcap.results.result import Result
 
 # Each metric's title, and its rate under plain descent.

@@ -1,7 +1,6 @@
 """Parts for the figures that experiments lay out themselves: lettered panels of mean curves."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from string import ascii_lowercase
 from typing import Any
 
@@ -13,13 +12,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from simcap.plotting.curves import label_x_axis
-from simcap.plotting.style import GUIDE, log_ticks
+from simcap.plotting.legend import add_key, sample_sizes
+from simcap.plotting.style import DOUBTED, GUIDE, MARK, log_scale
 from simcap.results.layout import Axis
 from simcap.results.result import Result
 
-THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6)), "linewidth": 1.1}
-DASHED = (0, (3, 1.5))
-_MARK: dict[str, Any] = {"color": GUIDE, "linewidth": 0.5, "linestyle": "-.", "zorder": 1}
+_DOUBT = "mean unreliable"
 
 
 def sheet(figure: FigureBase, titles: Sequence[Sequence[str]], height: float = 1.0) -> list[Axes]:
@@ -37,7 +35,7 @@ def select(result: Result, metric: str, **at: int) -> tuple[str, np.ndarray, np.
     """The one axis that ``at`` leaves free, and the mean and standard error along it."""
     axes, summary = result.layout.metrics[metric].axes, result.summary[metric]
     (along,) = (axis for axis in axes if axis not in at)
-    index = tuple(at.get(axis, slice(None)) for axis in axes)
+    index = _index(result, metric, at)
     return along, summary.mean[index], summary.stderr[index]
 
 
@@ -49,6 +47,9 @@ def curve(ax: Axes, result: Result, metric: str, at: Mapping[str, int], **look: 
     first = not ax.get_xlabel()
     (line,) = ax.plot(x, mean, **look)
     ax.fill_between(x, mean - stderr, mean + stderr, color=line.get_color(), alpha=0.25, lw=0)
+    doubted = ~result.summary[metric].mean_reliable[_index(result, metric, at)][order]
+    if doubted.any():
+        ax.plot(x[doubted], mean[doubted], color=line.get_color(), gid=_DOUBT, **DOUBTED)
     if first:
         label_x(ax, result.layout.axes[along])
         ax.set_ylabel(result.layout.metrics[metric].label)
@@ -56,11 +57,8 @@ def curve(ax: Axes, result: Result, metric: str, at: Mapping[str, int], **look: 
 
 
 def label_x(ax: Axes, axis: Axis) -> None:
-    """Marks are drawn as lines only, for `explain` to name. A short log axis ticks its values."""
-    label_x_axis(ax, [replace(axis, marks={})])
-    for position in axis.marks.values():
-        if min(axis.values) <= position <= max(axis.values):
-            ax.axvline(position, **_MARK)
+    """A short log axis ticks its own values."""
+    label_x_axis(ax, [axis])
     if axis.scale == "log" and len(axis.values) <= 6:
         ax.set_xticks(axis.values, [f"{value:g}" for value in axis.values])
 
@@ -71,27 +69,21 @@ def log_y(ax: Axes) -> None:
     values = values[np.isfinite(values) & (values > 0)]
     if len(values):
         margin = max((values.max() / values.min()) ** 0.05, 1.05)
-        low, high = values.min() / margin, values.max() * margin
-        ax.set(yscale="log", ylim=(low, high))
-        log_ticks(ax.yaxis, low, high)
+        log_scale(ax, values.min() / margin, values.max() * margin)
 
 
-def explain(figure: FigureBase, result: Result, key: Mapping[str, Artist], columns: int) -> None:
+def explain(figure: FigureBase, result: Result, key: Mapping[str, Artist]) -> None:
     """The legend under the figure, headed by the number of replicates."""
     marks = (name for axis in result.layout.axes.values() for name in axis.marks)
-    band = Patch(color=GUIDE, alpha=0.3, linewidth=0)
-    key = {
-        **key,
-        **{name: Line2D([], [], **_MARK) for name in marks},
-        "band: ± 1 standard error": band,
-    }
-    figure.legend(
-        list(key.values()),
-        list(key),
-        loc="outside lower center",
-        ncols=columns,
-        title=f"means of {result.replicates:,} replicate{'s' * (result.replicates != 1)}",
-    )
+    key = {**key, **{name: Line2D([], [], **MARK) for name in marks}}
+    key["band: ± 1 standard error"] = Patch(color=GUIDE, alpha=0.3, linewidth=0)
+    if any(line.get_gid() == _DOUBT for line in figure.findobj(Line2D)):
+        key[_DOUBT] = Line2D([], [], color=GUIDE, **DOUBTED)
+    add_key(figure, key, f"means of {sample_sizes([result])}")
+
+
+def _index(result: Result, metric: str, at: Mapping[str, int]) -> tuple[int | slice, ...]:
+    return tuple(at.get(axis, slice(None)) for axis in result.layout.metrics[metric].axes)
 
 
 def _shows_data(line: Line2D) -> bool:

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.lines import Line2D
 
-from simcap.plotting.curves import Curve, Key, draw_curves, label_x_axis
+from simcap.plotting.curves import Curve, draw_curves, label_x_axis
 from simcap.plotting.histogram import draw_histogram
+from simcap.plotting.legend import Key
 from simcap.plotting.style import GUIDE, log_ticks
 from simcap.results.layout import Axis, Panel, Scale
 from simcap.results.result import Result
@@ -44,7 +45,8 @@ def draw_panel(ax: Axes, cell: Cell, scale: Scale | None) -> Key:
             return draw_histogram(ax, first, names[0], scale)
         if is_map(first, names[0]):
             return _draw_map(ax, first, names[0], scale)
-    ax.set_ylabel(cell.panel.label if cell.panel.label and len(names) > 1 else metric.label)
+    label = cell.panel.label if cell.panel.label and len(names) > 1 else metric.label
+    ax.set_ylabel("\n".join([label, *_plane(first, names[0])[2]]))
     if not metric.axes:
         return draw_curves(ax, _scalar_curves(cell), scale, spread=True)
     curves, peers = (
@@ -75,8 +77,8 @@ def _plane(result: Result, name: str) -> tuple[list[str], Summary, list[str]]:
 
 def _curves(result: Result, name: str, words: list[str], *, named: bool) -> list[Curve]:
     layout = result.layout
-    axes, summary, where = _plane(result, name)
-    words = [*words, *([layout.metrics[name].label] if named else []), *where]
+    axes, summary, _ = _plane(result, name)
+    words = [*words, *([layout.metrics[name].label] if named else [])]
     kind = layout.theory[name].kind if name in layout.theory else "exact"
     if len(axes) == 1:
         return [Curve(", ".join(filter(None, words)), layout.axes[axes[0]], summary, kind)]

@@ -7,17 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 
-from simcap.plotting.mean_curves import (
-    DASHED,
-    THEORY,
-    curve,
-    explain,
-    label_x,
-    log_y,
-    select,
-    sheet,
-)
-from simcap.plotting.style import GUIDE, PALETTE, colours, log_ticks
+from simcap.plotting.mean_curves import curve, explain, label_x, log_y, select, sheet
+from simcap.plotting.style import DASHED, GUIDE, PALETTE, THEORY, colours, log_ticks
 from simcap.results.layout import Axis
 from simcap.results.result import Result
 
@@ -78,7 +69,7 @@ def draw_gaussian_identities(result: Result, figure: FigureBase) -> None:
         "Monte Carlo ± 2 standard errors": Line2D([], [], color=GUIDE, **_ESTIMATE),
         "closed form": Line2D([], [], **THEORY),
     }
-    explain(figure, result, key, 3)
+    explain(figure, result, key)
 
 
 def _estimates(
@@ -132,7 +123,7 @@ def draw_gibbs_posterior(result: Result, figure: FigureBase) -> None:
         curve(tempered, result, "distance", at, color=PALETTE[4 - i], label=f"to {name} posterior")
     log_y(tempered)
     tempered.legend(loc="center left")
-    explain(figure, result, key, 6)
+    explain(figure, result, key)
 
 
 def _against(ax: Axes, result: Result, x: str, y: str, at: dict[str, int], **look: Any) -> None:
@@ -167,4 +158,4 @@ def draw_safe_bayes(result: Result, figure: FigureBase) -> None:
         eta.set_ylim(0, 1.05)
         size.set_ylim(0, result.manifest.settings["max_features"])
         size.legend()
-    explain(figure, result, key, 6)
+    explain(figure, result, key)

@@ -9,11 +9,17 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from simcap.plotting.curves import Key, label_x_axis
-from simcap.plotting.style import GUIDE, PALETTE, PANEL_INCHES, colours, log_ticks
+from simcap.plotting.curves import label_x_axis
+from simcap.plotting.legend import Key, add_key, sample_sizes
+from simcap.plotting.style import (
+    GUIDE,
+    PALETTE,
+    PANEL_INCHES,
+    THEORY,
+    colours,
+    log_scale,
+)
 from simcap.results.result import Result
-
-THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6)), "linewidth": 1.1}
 
 
 class Sheet:
@@ -88,20 +94,7 @@ class Sheet:
         for ax in self.panels:
             if ax.get_legend() is None and ax.get_legend_handles_labels()[0]:
                 ax.legend(handlelength=1.2)
-        count = self.result.replicates
-        self.figure.legend(
-            list(self.key.values()),
-            list(self.key),
-            loc="outside lower center",
-            ncols=min(len(self.key), self.grid.ncols + 1),
-            title=f"{count:,} replicate{'s' * (count != 1)}",
-        )
-
-
-def log_scale(ax: Axes, low: float, high: float) -> None:
-    ax.set_ylim(low, high)
-    ax.set_yscale("log")
-    log_ticks(ax.yaxis, low, high)
+        add_key(self.figure, self.key, sample_sizes([self.result]))
 
 
 def _picks_one(at: tuple[Any, ...], position: int) -> bool:

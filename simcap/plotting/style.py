@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -14,6 +15,10 @@ Style = Literal["paper", "slides"]
 # Okabe and Ito's palette, which stays distinct under colour blindness. Black is kept for theory.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 GUIDE = "0.45"
+DASHED = (0, (3, 1.5))
+THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6)), "linewidth": 1.1}
+MARK: dict[str, Any] = {"color": GUIDE, "linewidth": 0.6, "linestyle": (0, (8, 2, 1, 2))}
+DOUBTED: dict[str, Any] = {"linestyle": "none", "marker": "o", "markerfacecolor": "white"}
 PANEL_INCHES = {"paper": (3.4, 2.8), "slides": (5.6, 4.6)}
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -47,6 +52,12 @@ def colours(count: int) -> list[Any]:
     if count <= len(PALETTE):
         return list(PALETTE[:count])
     return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.9, count)))
+
+
+def log_scale(ax: Axes, low: float, high: float) -> None:
+    ax.set_ylim(low, high)
+    ax.set_yscale("log")
+    log_ticks(ax.yaxis, low, high)
 
 
 def log_ticks(axis: Axis, low: float, high: float) -> None:

@@ -52,6 +52,7 @@ def test_contract(choice, tmp_path, monkeypatch):
 
     stored = simcap.load(tmp_path)
     assert report(stored)
+    simcap.plot(stored, other_seed).draw_without_rendering()  # as a sweep would compare them
     assert set(stored.to_xarray().data_vars) >= set(fresh.draws)
     with (tmp_path / "summary.csv").open() as file:
         assert {row["metric"] for row in csv.DictReader(file)} == set(fresh.summary)
