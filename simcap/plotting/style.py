@@ -6,7 +6,7 @@ from typing import Any, Literal
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
@@ -66,7 +66,8 @@ def log_ticks(axis: Axis, low: float, high: float) -> None:
     if decades < 0.7:
         axis.set_major_locator(MaxNLocator(5))
     else:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,), numticks=8))
+        between = (1, 3) if isinstance(axis, XAxis) and decades > 1.3 else (1, 2, 5)
+        axis.set_major_locator(LogLocator(subs=between if decades < 3 else (1,), numticks=8))
     axis.set_minor_locator(NullLocator())
     plain = low > 1e-4 and high < 1e5
     axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}" if plain else scientific(x)))
