@@ -4,8 +4,10 @@ import inspect
 import json
 import textwrap
 
+import yaml
+
 from simcap.cli.config import Configs, Request
-from simcap.cli.jobs import defaults, experiment_class
+from simcap.cli.jobs import Job, defaults, experiment_class
 from simcap.engine.settings import Settings
 from simcap.errors import SimcapError
 
@@ -47,6 +49,13 @@ def explanation(request: Request) -> str:
     ]
     sweep = "With -m, a list of values such as seed=1,2,3 makes a sweep."
     return "\n".join([f"{request.choice}: {_description(request)}", "", "Keys:", *lines, "", sweep])
+
+
+def as_yaml(request: Request) -> str:
+    """Every key's value, in the form of an experiment file."""
+    job = Job.of(request)
+    keys = {"_target_": request.target} | job.experiment.as_dict() | job.settings.as_dict()
+    return f"# @package _global_\n{yaml.safe_dump(keys, sort_keys=False).rstrip()}"
 
 
 def _description(request: Request) -> str:

@@ -25,6 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep lists such as a=1,2")
     parser.add_argument("-cd", "--config-dir", type=Path, help="a folder with experiment/*.yaml")
     parser.add_argument("-h", "--help", action="store_true", help="explain an experiment's keys")
+    parser.add_argument("-c", "--cfg", choices=["job"], help="print the keys in place of running")
     parser.add_argument("--version", action="version", version=f"simcap {__version__}")
     return parser
 
@@ -32,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
 def _command() -> int:
     parser = _parser()
     arguments = parser.parse_intermixed_args()
-    if arguments.help or not arguments.overrides:
+    if arguments.help or arguments.cfg or not arguments.overrides:
         return _explain(parser, arguments)
     if arguments.multirun:
         return _run_sweep(arguments)
@@ -43,11 +44,11 @@ def _command() -> int:
 def _explain(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     with importing():
         from simcap.cli.config import Configs, Overrides
-        from simcap.cli.help import explanation, listing
+        from simcap.cli.help import as_yaml, explanation, listing
 
     configs, overrides = Configs(arguments.config_dir), Overrides.parse(arguments.overrides)
     if "experiment" in overrides.values:
-        print(explanation(overrides.requests(configs)[0]))
+        print((as_yaml if arguments.cfg else explanation)(overrides.requests(configs)[0]))
     else:
         print(parser.format_help() + "\n" if arguments.help else "", listing(configs), sep="")
     return 0

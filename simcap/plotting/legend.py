@@ -13,15 +13,13 @@ Key = dict[str, Artist]
 
 def add_key(figure: FigureBase, key: Mapping[str, Artist], title: str) -> None:
     """Add the legend, in as few rows as fit the figure's width."""
+    room = 0.98 * figure.get_window_extent().width
     for rows in range(1, len(key) + 1):
         columns = math.ceil(len(key) / rows)
         legend = figure.legend(
             list(key.values()), list(key), loc="outside lower center", ncols=columns, title=title
         )
-        if (
-            columns == 1
-            or legend.get_window_extent().width < 0.98 * figure.get_window_extent().width
-        ):
+        if columns == 1 or legend.get_window_extent().width < room:
             return
         legend.remove()
 

@@ -139,6 +139,8 @@ def test_listing_and_help(in_process, capsys):
     explained = " ".join(capsys.readouterr().out.split())
     assert "noise_var=2.0 Variance of the label noise." in explained
     assert "replicates=200" in explained
+    in_process("+experiment=double_descent n_train=1e2 --cfg job")
+    assert "\nn_train: 100\n" in capsys.readouterr().out
 
 
 def test_scientific_counts_interpolation_and_paths_as_text():
