@@ -83,11 +83,24 @@ def normalised_margins(w: Array, X: Array, y: Array) -> Array:
     A zero w or x has margin 0.
     """
     w, X, y = (jnp.asarray(a) if isinstance(a, list | tuple) else a for a in (w, X, y))
+    if np.ndim(X) < 2 or np.shape(y)[-1:] + np.shape(w)[-1:] != X.shape[-2:]:
+        raise InputError(
+            f"w, X and y have shapes {np.shape(w)}, {np.shape(X)} and {np.shape(y)}; pass them as "
+            "(..., p), (..., n, p) and (..., n)"
+        )
     return _margin_of_point(w[..., None, :], X, y)
 
 
 @checked(w=VECTOR, X=VECTOR, y=_SIGNS)
 def _margin_of_point(w: Array, X: Array, y: Array) -> Array:
-    squares = jnp.sum(w**2, axis=-1) * jnp.sum(X**2, axis=-1)
-    cosines = jnp.sum(w * X, axis=-1) * lax.rsqrt(jnp.where(squares == 0, 1, squares))
-    return jnp.clip(y * cosines, -1, 1)
+    return jnp.clip(y * jnp.sum(_direction(w) * _direction(X), axis=-1), -1, 1)
+
+
+def _direction(vectors: Array) -> Array:
+    """Unit vectors, or zero. Scaled first, since a square that underflows would inflate them."""
+    largest = lax.stop_gradient(jnp.abs(vectors).max(axis=-1, keepdims=True))
+    # By the root twice, because XLA flushes the reciprocal of a very large number to zero.
+    root = lax.rsqrt(jnp.where(largest == 0, 1, largest))
+    scaled = vectors * root * root
+    squares = jnp.sum(scaled**2, axis=-1, keepdims=True)
+    return scaled * lax.rsqrt(jnp.where(squares == 0, 1, squares))

@@ -10,6 +10,7 @@ from jax import Array
 from simcap.bounds.arguments import RISK, round_up
 from simcap.bounds.kl_bounds import seeger
 from simcap.bounds.union import best_of
+from simcap.errors import InputError
 from simcap.kernels.arrays import matmul
 from simcap.kernels.domains import NON_NEGATIVE, POSITIVE, checked
 
@@ -51,6 +52,19 @@ def relu_margin(
     Args:
         risk: r, the share of the n points with y f(x) < γ.
     """
+    shapes = [np.shape(part) for part in network]
+    width = shapes[0][1:]
+    if (
+        len(width) != 1
+        or shapes[1:] != [width, width, ()]
+        or shapes != list(map(np.shape, initial))
+    ):
+        raise InputError(
+            f"the network has shapes {shapes}; give it and its initial weights the shapes "
+            "(d, width), (width,), (width,) and ()"
+        )
+    if any(map(np.ndim, (risk, n, delta, gamma, radius))):
+        raise InputError("risk, n, delta, gamma and radius must be scalars; use vmap for more")
     layer = jnp.concatenate([network.hidden, network.hidden_bias[None, :]])
     moved = sum(jnp.sum((now - then) ** 2) for now, then in zip(network, initial, strict=True))
     sigma = jnp.asarray(NOISE_SCALES, layer.dtype)
@@ -65,7 +79,9 @@ def relu_margin(
     kl = round_up(moved / (2 * sigma**2), _NORM_ROUNDINGS)
 
     def bound_at(share: Array) -> Array:
-        return round_up(seeger(_noisy_risk(risk, upset), kl, n, share) / (1 - upset))
+        # Where noise always upsets f the numerator is 1 already, and vacuous without dividing.
+        kept = jnp.where(upset < 1, 1 - upset, 1)
+        return round_up(seeger(_noisy_risk(risk, upset), kl, n, share) / kept)
 
     return jnp.minimum(best_of(bound_at, delta, jnp.ones_like(sigma)).bound, 1)
 

@@ -26,7 +26,8 @@ def gaussian_renyi(mean1: Array, cov1: Array, mean2: Array, cov2: Array, alpha: 
     α dᵀS⁻¹d/2 + [log det S − (1 − α) log det Σ₁ − α log det Σ₂]/2(1 − α). It is infinite unless
     S is positive definite, and NaN unless both covariances are.
     """
-    shift, cov1, cov2 = aligned(mean1 + jnp.zeros_like(alpha)[..., None], cov1, mean2, cov2)
+    shift, cov1, cov2 = aligned(mean1, cov1, mean2, cov2)
+    shift, cov1, cov2 = aligned(shift + jnp.zeros_like(alpha)[..., None], cov1, 0 * shift, cov2)
     chol1, chol2 = jnp.linalg.cholesky(jnp.stack([cov1, cov2]))
     difference = whitened_difference(chol2, cov1, cov2)
     excess, weight = jnp.linalg.eigvalsh(difference), (1 - alpha)[..., None]
@@ -53,7 +54,7 @@ def gaussian_renyi_diagonal(
     weight = jnp.where(infinite, 0, weight)
     near = is_small(excess) & is_small(weight * excess)
     stretch = _renyi_variance_terms(excess, log_quotient(var1, var2), weight, near)
-    distance = alpha[..., None] * (mean1 - mean2) ** 2 / (var2 + weight * (var1 - var2))
+    distance = alpha[..., None] * ((mean1 - mean2) / jnp.sqrt(var2 + weight * (var1 - var2))) ** 2
     return jnp.sum(jnp.where(infinite | (var1 == 0), jnp.inf, stretch + distance), axis=-1) / 2
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from simcap.errors import InputError
 from simcap.kernels.arrays import as_floats
@@ -92,9 +92,10 @@ def vetted(name: str, value: Array, domain: Domain) -> Array:
 
 
 def cast(value: Any, dtype: np.dtype, domain: Domain) -> Any:
-    """The value in ``dtype``. Python's and NumPy's numbers are rounded as the domain says."""
+    """The value in ``dtype``. Wider numbers are rounded as the domain says."""
     if isinstance(value, jax.Array):
-        return value.astype(dtype)
+        narrows = value.dtype == np.float64 != dtype and domain.rounding != "nearest"
+        return _narrowed(value, domain.rounding == "up") if narrows else value.astype(dtype)
     exact = np.asarray(value, np.float64)
     if dtype == np.float64:
         return exact
@@ -105,6 +106,17 @@ def cast(value: Any, dtype: np.dtype, domain: Domain) -> Any:
         if domain.rounding == "down":
             return np.where(near > exact, np.nextafter(near, dtype.type(-np.inf)), near)
     return near
+
+
+def _narrowed(value: Array, upward: bool) -> Array:
+    """Float64 as float32, rounded one way. A Python number is float64 once ``jit`` has it."""
+    exact = lax.stop_gradient(value)
+    # Not by casting there and back, which the compiler is free to skip.
+    near = lax.reduce_precision(exact, exponent_bits=8, mantissa_bits=23)
+    wrong_way = near < exact if upward else near > exact
+    near = near.astype(jnp.float32)
+    step = jnp.nextafter(near, jnp.float32(np.inf if upward else -np.inf)) - near
+    return value.astype(jnp.float32) + jnp.where(wrong_way & jnp.isfinite(step), step, 0)
 
 
 def _stacked(value: Any) -> Any:

@@ -4,7 +4,10 @@ The textbook formula subtracts terms of the size of the dimension from one anoth
 form is a sum of non-negative terms, so a small divergence keeps its relative accuracy.
 """
 
+from typing import Any
+
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.lax.linalg import triangular_solve
 
@@ -15,7 +18,20 @@ from simcap.kernels.logarithms import excess_over_log, log_quotient
 
 VARIANCES = NON_NEGATIVE._replace(axes=1)
 POSITIVE_VARIANCES = POSITIVE._replace(axes=1)
-FULL = {"mean1": VECTOR, "cov1": MATRIX, "mean2": VECTOR, "cov2": MATRIX}
+
+
+def _finite_and_symmetric(matrix: Any) -> Any:
+    """Loosely symmetric: this is to catch a Cholesky factor, and not rounding error."""
+    finite = MATRIX.contains(matrix)
+    if matrix.ndim < 2 or matrix.shape[-1] != matrix.shape[-2]:
+        return finite
+    scale = abs(matrix.diagonal(0, -2, -1)) ** 0.5
+    with np.errstate(invalid="ignore"):  # infinite entries have failed already
+        return finite & (abs(matrix - matrix.mT) <= 0.01 * scale[..., None] * scale[..., None, :])
+
+
+COVARIANCE = Domain(_finite_and_symmetric, "a finite, symmetric covariance matrix", axes=2)
+FULL = {"mean1": VECTOR, "cov1": COVARIANCE, "mean2": VECTOR, "cov2": COVARIANCE}
 DIAGONAL = {"mean1": VECTOR, "var1": VARIANCES, "mean2": VECTOR, "var2": POSITIVE_VARIANCES}
 _FACTOR = Domain(MATRIX.contains, "a finite lower-triangular matrix", axes=2)
 
@@ -60,21 +76,21 @@ def gaussian_kl_diagonal(mean1: Array, var1: Array, mean2: Array, var2: Array) -
     >>> round(float(gaussian_kl_diagonal(jnp.ones(2), jnp.ones(2), 0.0, 2.0)), 4)
     0.6931
     """
-    terms = _variance_term(var1, var2) + (mean1 - mean2) ** 2 / var2
+    terms = _variance_term(var1, var2) + ((mean1 - mean2) / jnp.sqrt(var2)) ** 2
     return jnp.sum(jnp.atleast_1d(terms), axis=-1) / 2
 
 
 @checked(mean1=VECTOR, var1=NON_NEGATIVE, mean2=VECTOR, var2=POSITIVE)
 def gaussian_kl_isotropic(mean1: Array, var1: Array, mean2: Array, var2: Array) -> Array:
     """`gaussian_kl` for covariances var · I, with means ``(..., k)`` and variances ``(...)``."""
-    shift = jnp.atleast_1d(mean1 - mean2)
-    return (shift.shape[-1] * _variance_term(var1, var2) + jnp.sum(shift**2, axis=-1) / var2) / 2
+    shift = jnp.atleast_1d(mean1 - mean2) / jnp.sqrt(var2)[..., None]
+    return (shift.shape[-1] * _variance_term(var1, var2) + jnp.sum(shift**2, axis=-1)) / 2
 
 
-@checked(mean=VECTOR, cov=MATRIX)
+@checked(mean=VECTOR, cov=COVARIANCE)
 def gaussian_kl_standard(mean: Array, cov: Array) -> Array:
     """KL(N(mean, cov) ‖ N(0, I)) = ½[tr Σ + μᵀμ − k − log det Σ]."""
-    identity = jnp.eye(jnp.atleast_1d(mean).shape[-1], dtype=mean.dtype)
+    identity = jnp.eye(jnp.atleast_1d(cov).shape[-1], dtype=mean.dtype)
     return gaussian_kl(mean, cov, 0.0, identity)
 
 
