@@ -103,21 +103,21 @@ class BiasVariance(Experiment):
             usable = np.isfinite(draws["risk"][:, degree]) & np.isfinite(weights)
             if usable.sum() < 2:
                 continue
-            fits, share = draws["coefficients"][usable, degree], weights[usable]
-            share = share / share.sum()
-            mean_fit = share @ fits
-            spread = (fits - mean_fit) ** 2 @ norms
+            share = weights[usable] / weights[usable].sum()
+            spread, plain_bias = np.zeros(len(share)), 0.0
+            for term in range(degree + 1):  # one at a time, to keep the scratch space small
+                fitted = draws["coefficients"][:, degree, term][usable]
+                mean = share @ fitted
+                spread += norms[term] * (fitted - mean) ** 2
+                plain_bias += norms[term] * (mean - target[term]) ** 2
             # The mean fit carries some variance of its own, which would pass for bias. Move it
-            # back, as Bessel's correction does, but no further than to a bias of zero.
+            # back, as Bessel's correction does, but not more than the fitted terms' whole bias.
             misplaced = share**2 @ spread / max(1 - share @ share, np.finfo(float).eps)
-            misplaced = min(misplaced, (mean_fit - target) ** 2 @ norms)
-            variance[usable, degree] = spread + misplaced
+            variance[usable, degree] = spread + min(misplaced, plain_bias)
         noise = np.broadcast_to(self.noise_std**2, variance.shape)
-        return {
-            "squared_bias": draws["risk"] - variance - noise,
-            "variance": variance,
-            "noise": noise,
-        }
+        squared_bias = draws["risk"] - variance
+        squared_bias -= noise
+        return {"squared_bias": squared_bias, "variance": variance, "noise": noise}
 
     def theory(self) -> dict[str, Theory]:
         degrees = np.arange(self.max_degree + 1)
