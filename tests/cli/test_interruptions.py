@@ -1,10 +1,10 @@
 """Real processes, really stopped."""
 
 import os
-import resource
 import signal
 
 import numpy as np
+import psutil
 import pytest
 from commands import TOYS, command, finish, size, start, wait_until
 from toys import Slow, SlowStages
@@ -48,12 +48,10 @@ def test_kill_9_within_a_staged_replicate_loses_only_the_latest_blocks(tmp_path)
 
 
 def test_a_write_that_does_not_fit_keeps_the_checkpoints(tmp_path):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (700_000, 700_000))
-
     arguments = (*SLOW, "width=1000", "checkpoint_seconds=0")
-    output = command(tmp_path, *arguments, status=1, preexec_fn=limit_file_size)
-    assert "cannot write run/draws.npz" in output
+    process = start(tmp_path, *arguments)
+    psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (700_000, 700_000))
+    assert "cannot write run/draws.npz" in finish(process, status=1)
     command(tmp_path, *arguments)
     assert size(tmp_path / "diary") == 100
     assert_equals_fresh(tmp_path / "run", Slow(width=1000), 100)
