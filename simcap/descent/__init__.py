@@ -5,7 +5,6 @@ from simcap.descent.experiment import (
     Family,
     Problem,
     optimizer_key,
-    require_distinct,
     steps_key,
 )
 from simcap.descent.measures import DIVERGED, distance, diverged, or_infinite
@@ -19,6 +18,5 @@ __all__ = [
     "diverged",
     "optimizer_key",
     "or_infinite",
-    "require_distinct",
     "steps_key",
 ]

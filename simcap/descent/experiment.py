@@ -13,7 +13,6 @@ from jax.typing import ArrayLike
 from simcap.descent.optimizers import check_optimizer, make_optimizer
 from simcap.engine.experiment import Measurements, StagedExperiment
 from simcap.engine.parameters import param
-from simcap.errors import InputError
 from simcap.kernels.trajectories import MOST_STEPS, Descent, Progress, log_steps
 from simcap.results.layout import Axis
 
@@ -30,12 +29,6 @@ def steps_key(default: int) -> Any:
 
 def optimizer_key(default: str, use: str = "Any optax optimiser; sgd is gradient descent.") -> Any:
     return param(default, use)
-
-
-def require_distinct(**lists: tuple[float, ...]) -> None:
-    for name, values in lists.items():
-        if not values or len(set(values)) < len(values):
-            raise InputError(f"{name}={list(values)} is not allowed; list distinct values")
 
 
 class Family(NamedTuple):

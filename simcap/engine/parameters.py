@@ -161,6 +161,12 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
+def require_distinct(**lists: tuple[float, ...]) -> None:
+    for name, values in lists.items():
+        if not values or len(set(values)) < len(values):
+            raise InputError(f"{name}={list(values)} is not allowed; list distinct values")
+
+
 def suggestion(name: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     close = difflib.get_close_matches(name, choices, n=1)

@@ -16,11 +16,10 @@ from simcap.descent import (
     distance,
     diverged,
     or_infinite,
-    require_distinct,
     steps_key,
 )
 from simcap.engine.experiment import Measurements
-from simcap.engine.parameters import param
+from simcap.engine.parameters import param, require_distinct
 from simcap.errors import InputError
 from simcap.kernels.gradient_descent import squared_loss
 from simcap.kernels.sampling import standard_normal

@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from simcap import kernels
 from simcap.engine.experiment import Experiment, Measurements
-from simcap.engine.parameters import param
+from simcap.engine.parameters import param, require_distinct
 from simcap.errors import InputError
 from simcap.results.layout import Axis, Metric, Theory
 from simcap.results.result import Result
@@ -41,9 +41,7 @@ class GaussianIdentities(Experiment):
     lr: float = param(0.1, "The first learning rate, which decays to 0.", above=0)
 
     def check(self) -> None:
-        for key in ("dimensions", "alphas"):
-            if not 0 < len(set(getattr(self, key))) == len(getattr(self, key)):
-                raise InputError(f"{key} must list one or more values, each of them once")
+        require_distinct(dimensions=self.dimensions, alphas=self.alphas)
         if self.steps % _RECORDS:
             raise InputError(f"steps={self.steps} is not allowed; give a multiple of {_RECORDS}")
 

@@ -17,11 +17,10 @@ from simcap.descent import (
     diverged,
     optimizer_key,
     or_infinite,
-    require_distinct,
 )
 from simcap.descent.optimizers import make_optimizer
 from simcap.engine.experiment import Measurements
-from simcap.engine.parameters import param
+from simcap.engine.parameters import param, require_distinct
 from simcap.kernels.arrays import after
 from simcap.kernels.gradient_descent import gd_closed_form, gd_step_limit, squared_loss
 from simcap.kernels.least_squares import min_norm

@@ -16,11 +16,10 @@ from simcap.descent import (
     Family,
     Problem,
     diverged,
-    require_distinct,
     steps_key,
 )
 from simcap.engine.experiment import Measurements
-from simcap.engine.parameters import param
+from simcap.engine.parameters import param, require_distinct
 from simcap.errors import InputError
 from simcap.kernels.sampling import standard_normal
 from simcap.kernels.trajectories import Descent

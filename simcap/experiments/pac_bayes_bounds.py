@@ -9,8 +9,7 @@ from jax import Array
 
 from simcap import bounds, kernels, theory
 from simcap.engine.experiment import Experiment, Measurements
-from simcap.engine.parameters import param
-from simcap.errors import InputError
+from simcap.engine.parameters import param, require_distinct
 from simcap.kernels.classification import normal_tail
 from simcap.results.layout import Axis, Metric, Theory
 from simcap.results.result import Result
@@ -68,9 +67,7 @@ class PacBayesBounds(Experiment):
     )
 
     def check(self) -> None:
-        for key in ("train_sizes", "kl_per_point"):
-            if not 0 < len(set(getattr(self, key))) == len(getattr(self, key)):
-                raise InputError(f"{key} must list one or more values, each of them once")
+        require_distinct(train_sizes=self.train_sizes, kl_per_point=self.kl_per_point)
 
     def axes(self) -> dict[str, Axis]:
         return {
