@@ -58,7 +58,7 @@ def show_messages() -> None:
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Pause garbage collection, which takes a fifth of a heavy import's time and frees nothing."""
+    """Pause garbage collection, which slows a heavy import and has little to free."""
     gc.disable()
     try:
         yield

@@ -87,7 +87,7 @@ def execute(
 
 
 def prepare(experiment: Experiment, settings: Settings) -> tuple[Program, list[Any]]:
-    """The traced program and its devices. All that can be refused is, and nothing is compiled."""
+    """The traced program and its devices. All that can be refused is, before any step compiles."""
     devices = select_devices(settings.device)
     with simulation_mode():
         program = Program(experiment, layout_of(experiment, settings.replicates), settings.seed)

@@ -61,7 +61,7 @@ def _normal_pair(bits: Array) -> tuple[Array, Array]:
 def chi_squared(key: Array, freedom: Array) -> Array:
     """Marsaglia and Tsang's rejection sampler, for two or more degrees of freedom.
 
-    ``jax.random.chisquare`` takes longer to compile than all the rest of an experiment.
+    ``jax.random.chisquare`` takes over a second to compile.
     """
     d = freedom / 2 - 1 / 3
 
