@@ -19,21 +19,19 @@ MAY_IMPORT = {
     "engine": {"results", "plotting"},
     "solvers": set(),
     "descent": {"engine", "kernels", "results"},
-    "experiments": {
-        "bounds",
-        "descent",
-        "engine",
-        "kernels",
-        "plotting",
-        "results",
-        "solvers",
-        "theory",
-    },
-    "benchmarks": {"bounds", "engine", "experiments", "kernels", "results", "theory"},
-    "cli": {"benchmarks", "engine", "experiments", "plotting", "results"},
+    "datasets": set(),
+    "supervised": {"datasets", "engine", "kernels", "models", "results"},
+    "designs": {"engine", "kernels", "results", "theory"},
+    "models": {"kernels"},
+    "compression": {"bounds", "kernels", "models"},
+    "certificates": {"bounds", "compression", "datasets", "kernels", "models", "supervised"},
 }
+MAY_IMPORT["certificates"] |= {"engine", "results"}
+MAY_IMPORT["experiments"] = set(MAY_IMPORT)
+MAY_IMPORT["benchmarks"] = set(MAY_IMPORT) - {"plotting"}
+MAY_IMPORT["cli"] = {"benchmarks", "certificates", "engine", "experiments", "plotting", "results"}
 SOLE_IMPORTER = {"matplotlib": "plotting", "hydra": "cli", "omegaconf": "cli"}
-WITHOUT_JAX = {"theory", "results", "plotting", "solvers"}
+WITHOUT_JAX = {"datasets", "theory", "results", "plotting", "solvers"}
 
 
 def imports(node):

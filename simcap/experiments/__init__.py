@@ -1,33 +1,23 @@
-"""The built-in experiments, one file each."""
+"""The built-in experiments: `DoubleDescent` is in ``double_descent.py``, and so on.
 
-from simcap.experiments.bias_variance import BiasVariance
-from simcap.experiments.certified_double_descent import CertifiedDoubleDescent
-from simcap.experiments.diagonal_network import DiagonalNetwork
-from simcap.experiments.double_descent import DoubleDescent
-from simcap.experiments.gaussian_identities import GaussianIdentities
-from simcap.experiments.gd_min_norm import GdMinNorm
-from simcap.experiments.gibbs_posterior import GibbsPosterior
-from simcap.experiments.implicit_bias import ImplicitBias
-from simcap.experiments.logistic_margin import LogisticMargin
-from simcap.experiments.matrix_factorization import MatrixFactorization
-from simcap.experiments.pac_bayes_bounds import PacBayesBounds
-from simcap.experiments.polynomial_interpolation import PolynomialInterpolation
-from simcap.experiments.safe_bayes import SafeBayes
-from simcap.experiments.uniform_convergence import UniformConvergence
+Each loads on first use, so that a run imports only the libraries that it needs.
+"""
 
-__all__ = [
-    "BiasVariance",
-    "CertifiedDoubleDescent",
-    "DiagonalNetwork",
-    "DoubleDescent",
-    "GaussianIdentities",
-    "GdMinNorm",
-    "GibbsPosterior",
-    "ImplicitBias",
-    "LogisticMargin",
-    "MatrixFactorization",
-    "PacBayesBounds",
-    "PolynomialInterpolation",
-    "SafeBayes",
-    "UniformConvergence",
-]
+import pkgutil
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    module.name.title().replace("_", ""): module.name for module in pkgutil.iter_modules(__path__)
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'simcap.experiments' has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

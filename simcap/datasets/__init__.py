@@ -1,0 +1,6 @@
+"""Files in, arrays out: the named data sets, and users' own tables."""
+
+from simcap.datasets.dataset import Dataset
+from simcap.datasets.named import NAMED, load_dataset
+
+__all__ = ["NAMED", "Dataset", "load_dataset"]

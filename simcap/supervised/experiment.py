@@ -1,0 +1,40 @@
+"""The keys that every experiment on a data set shares."""
+
+from jax import Array
+
+from simcap.datasets import NAMED, Dataset, load_dataset
+from simcap.engine.experiment import Experiment
+from simcap.engine.parameters import param
+from simcap.errors import InputError
+from simcap.supervised.samples import Sample, draw_sample
+
+
+class DatasetExperiment(Experiment):
+    """An experiment whose ``self.data`` is a `Dataset`. List it before `StagedExperiment`."""
+
+    dataset: str = param("digits", f"One of {', '.join(NAMED)}, or the path of a table.")
+    target: str | None = param(None, "The column of a table that is to be predicted.")
+    n_train: int | None = param(None, "Training points; null is all of them.", at_least=1)
+    n_test: int | None = param(None, "Test points; null is all of them.", at_least=1)
+
+    def load_data(self) -> Dataset:
+        data = load_dataset(self.dataset)
+        for key, available in (("n_train", len(data.y_train)), ("n_test", len(data.y_test))):
+            if (getattr(self, key) or 0) > available:
+                raise InputError(
+                    f"{key}={getattr(self, key)} is more than the {available} that "
+                    f"dataset={self.dataset} has; lower {key}, or give {key}=null for all"
+                )
+        return data
+
+    @property
+    def train_size(self) -> int:
+        return self.n_train or len(self.data.y_train)
+
+    @property
+    def test_size(self) -> int:
+        return self.n_test or len(self.data.y_test)
+
+    def draw_sample(self, key: Array, n_train: int | None = None) -> Sample:
+        """A replicate's examples. With one key, fewer training rows are the first of more."""
+        return draw_sample(key, self.data, n_train or self.train_size, self.test_size, self.dtype)
