@@ -1,0 +1,1 @@
+"""Networks and their training. Import the modules by name: each loads only what it needs."""
