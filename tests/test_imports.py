@@ -19,7 +19,7 @@ MAY_IMPORT = {
     "engine": {"results", "plotting"},
     "solvers": set(),
     "descent": {"engine", "kernels", "results"},
-    "datasets": set(),
+    "datasets": {"results"},
     "supervised": {"datasets", "engine", "kernels", "models", "results"},
     "designs": {"engine", "kernels", "results", "theory"},
     "models": {"kernels"},

@@ -1,18 +1,18 @@
 """Immutable sets of documented, checked keys."""
 
 import dataclasses
-import difflib
 import inspect
 import math
 import operator
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, Literal, Self, dataclass_transform
 
 import msgspec
 
 from simcap.errors import ContractError, InputError
+from simcap.errors import suggestion as suggestion
 
 _LARGEST_SIZE = 2**53
 _LIMITS = {
@@ -165,12 +165,6 @@ def require_distinct(**lists: tuple[float, ...]) -> None:
     for name, values in lists.items():
         if not values or len(set(values)) < len(values):
             raise InputError(f"{name}={list(values)} is not allowed; list distinct values")
-
-
-def suggestion(name: str, choices: Iterable[str]) -> str:
-    choices = list(choices)
-    close = difflib.get_close_matches(name, choices, n=1)
-    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(choices)}"
 
 
 def _type_words(annotation: Any) -> str:
