@@ -34,3 +34,9 @@ class Dataset(NamedTuple):
     @property
     def input_shape(self) -> tuple[int, ...]:
         return self.x_train.shape[1:]
+
+    def read_only(self) -> "Dataset":
+        """Locks the arrays, which every experiment in the process shares."""
+        for array in self:
+            array.flags.writeable = False
+        return self
