@@ -80,7 +80,7 @@ def _run_one(arguments: argparse.Namespace, paint: "Paint") -> int:
     folder = output_folder(request, overrides.out, job.name)
     result = execute(job.experiment, job.settings, folder, progress=True, paint=paint)
 
-    print(report(result))
+    print(report(result, job.experiment.findings(result)))
     if result.manifest.replicates > result.replicates:
         print(f"The folder keeps all {result.manifest.replicates:,} replicates computed so far.")
     names = ["draws.npz", "summary.csv", "figure.png", "figure.pdf", *result.manifest.files]

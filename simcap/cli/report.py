@@ -1,6 +1,6 @@
 """The short table that ends a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ _ROWS = 11
 _MOST_PLACES = 6
 
 
-def report(result: Result) -> str:
+def report(result: Result, findings: Sequence[str] = ()) -> str:
     manifest, timings = result.manifest, result.manifest.timings
     groups: dict[tuple[str, ...], list[str]] = {}
     for name in result.summary:
@@ -26,7 +26,8 @@ def report(result: Result) -> str:
     tables = [
         _table(result, names) if axes else _scalars(result, names) for axes, names in groups.items()
     ]
-    return "\n\n".join(filter(None, [heading, *tables, "\n".join(_notes(result)), timing]))
+    parts = [heading, *tables, "\n".join(_notes(result)), "\n".join(findings), timing]
+    return "\n\n".join(filter(None, parts))
 
 
 def failure_notes(result: Result) -> Iterator[str]:

@@ -79,6 +79,10 @@ class Experiment(Parameters):
     def draw(self, result: Result, figure: "FigureBase") -> None:
         """Override this to fill the matplotlib figure yourself."""
 
+    def findings(self, result: Result) -> Sequence[str]:
+        """What the result shows, in sentences. They are printed, and saved as ``findings.txt``."""
+        return ()
+
     def files(self, result: Result) -> Mapping[str, bytes]:
         """Further files for the run's folder, by name."""
         return {}

@@ -1,4 +1,4 @@
-"""What an experiment's optional hooks add to its result: statistics, files and a figure."""
+"""What an experiment's optional hooks add to its result: statistics, findings, files, a figure."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -26,7 +26,7 @@ def result_of(
 
 
 def extra_files(experiment: Experiment, result: Result) -> Mapping[str, bytes]:
-    files = experiment.files(result)
+    files = dict(experiment.files(result))
     taken = (*store.RUN_FILES, store.SWEEP, store.LOG)
     for name, content in files.items():
         plain = Path(name).name == name and not name.startswith(".")
@@ -35,6 +35,8 @@ def extra_files(experiment: Experiment, result: Result) -> Mapping[str, bytes]:
                 f"{type(experiment).__name__}.files returns {name!r}; give bytes, under a plain "
                 "file name that the engine does not use"
             )
+    if findings := experiment.findings(result):
+        files[store.FINDINGS] = "".join(f"{line}\n" for line in findings).encode()
     return files
 
 

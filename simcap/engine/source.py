@@ -12,7 +12,7 @@ from types import CodeType, FunctionType, ModuleType
 
 from simcap.engine.experiment import Experiment
 
-_PRESENTATION = ("draw", "files", "metrics", "panels", "statistics", "theory")
+_PRESENTATION = ("draw", "files", "findings", "metrics", "panels", "statistics", "theory")
 _NOT_SIMULATION = tuple(
     f"simcap.{name}" for name in ("engine", "errors", "plotting", "results", "theory")
 )

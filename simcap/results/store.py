@@ -34,6 +34,7 @@ SWEEP = "sweep.json"
 SUMMARY = "summary.csv"
 STATISTICS = "statistics.npz"
 STATES = f"{CHECKPOINTS}/states.npz"
+FINDINGS = "findings.txt"
 LOG = "run.log"
 FIGURES = ("figure.png", "figure.pdf")
 RUN_FILES = (MANIFEST, LAYOUT, DRAWS, STATISTICS, SUMMARY, CHECKPOINTS, *FIGURES)

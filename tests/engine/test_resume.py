@@ -217,14 +217,18 @@ def test_new_axis_values_are_refused_and_new_theory_is_written(tmp_path):
     assert ",2.5,exact," in (tmp_path / "summary.csv").read_text()
 
 
-def test_an_experiments_own_files_are_saved(tmp_path):
+def test_an_experiments_own_files_and_findings_are_saved(tmp_path):
     class Noted(Ramp):
         def files(self, result):
             return {"count.txt": str(result.replicates).encode()}
 
+        def findings(self, result):
+            return ["It rises.", f"n = {result.replicates}"]
+
     for count in (2, 3):
         simcap.run(Noted(), count, out=tmp_path)
         assert (tmp_path / "count.txt").read_text() == str(count)
+        assert (tmp_path / "findings.txt").read_text() == f"It rises.\nn = {count}\n"
 
 
 def test_folder_names_are_readable_safe_and_distinct():

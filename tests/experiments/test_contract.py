@@ -51,7 +51,7 @@ def test_contract(choice, tmp_path, monkeypatch):
         assert traced_again <= set(getattr(experiment, "host_steps", ()))
 
     stored = simcap.load(tmp_path)
-    assert report(stored)
+    assert report(stored, experiment.findings(stored))
     simcap.plot(stored, other_seed).draw_without_rendering()  # as a sweep would compare them
     assert set(stored.to_xarray().data_vars) >= set(fresh.draws)
     with (tmp_path / "summary.csv").open() as file:
