@@ -1,0 +1,35 @@
+"""Risk certificates: bounds on a trained predictor's true error that anyone can recompute."""
+
+from simcap.certificates.claims import ASSUMPTIONS, ATTEMPTS, claim, equal_share, noise_key
+from simcap.certificates.record import (
+    CERTIFICATE,
+    Certificate,
+    Claim,
+    Share,
+    array_checksum,
+    file_checksums,
+    rounded_up,
+)
+from simcap.certificates.settings import Setting, code_word, nats, spell
+from simcap.certificates.verification import VerificationError, verify
+
+__all__ = [
+    "ASSUMPTIONS",
+    "ATTEMPTS",
+    "CERTIFICATE",
+    "Certificate",
+    "Claim",
+    "Setting",
+    "Share",
+    "VerificationError",
+    "array_checksum",
+    "claim",
+    "code_word",
+    "equal_share",
+    "file_checksums",
+    "nats",
+    "noise_key",
+    "rounded_up",
+    "spell",
+    "verify",
+]

@@ -1,0 +1,85 @@
+"""Recomputing a saved certificate from its artefacts and the data."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import jax
+import msgspec
+
+from simcap.certificates.record import CERTIFICATE, Certificate, file_checksums
+from simcap.errors import InputError, SimcapError
+from simcap.results.files import damaged, read_record, user_path
+
+Issue = Callable[[Mapping[str, Any], Mapping[str, bytes]], Certificate]
+
+# Each kind's module has an `Issue` named ``issue``, which makes the whole certificate from a recipe
+# and the artefacts. It sees none of the recorded numbers, so it cannot take one on trust.
+KINDS = {
+    "gaussian": "simcap.certificates.gaussian",
+    "compression": "simcap.certificates.compressed",
+}
+# Machines differ in the last digits of a long float64 sum.
+_TOLERANCE = 1e-9
+
+
+class VerificationError(SimcapError):
+    """A certificate that does not follow from its artefacts and the data."""
+
+
+def verify(folder: str | os.PathLike[str], issue: Issue | None = None) -> Certificate:
+    """The certificate in a folder, recomputed. It raises unless every field agrees.
+
+    Args:
+        issue: recomputes it; by default the code of the certificate's kind.
+    """
+    path = user_path(folder)
+    path = path if path.name == CERTIFICATE else path / CERTIFICATE
+    stated = read_record(path, Certificate)
+    if issue is None and stated.kind not in KINDS:
+        raise VerificationError(
+            f"{path} is of kind {stated.kind!r}, whose model is not part of simcap; pass the "
+            "model and the data to simcap.certificates.verify_model"
+        )
+    artefacts = {name: _read_artefact(path, name) for name in stated.artefacts}
+    for name, checksum in file_checksums(artefacts).items():
+        if checksum != stated.artefacts[name]:
+            raise VerificationError(f"refused: {name} is not the file that {path} certifies")
+    try:
+        with jax.enable_x64(True):
+            found = (issue or import_module(KINDS[stated.kind]).issue)(stated.recipe, artefacts)
+    except (InputError, KeyError, TypeError) as error:
+        raise VerificationError(
+            f"refused: {path} cannot be recomputed from its recipe and artefacts ({error})"
+        ) from error
+    as_json = (msgspec.json.decode(each.to_json()) for each in (stated, found))
+    if differences := list(_differences("", *as_json)):
+        raise VerificationError("\n  ".join([f"refused: {path} does not hold up.", *differences]))
+    return found
+
+
+def _read_artefact(certificate: Path, name: str) -> bytes:
+    if Path(name).name != name:
+        raise VerificationError(f"refused: the artefact {name!r} lies outside the folder")
+    try:
+        return (certificate.parent / name).read_bytes()
+    except (OSError, ValueError) as error:
+        raise damaged(certificate.parent / name, error) from error
+
+
+def _differences(where: str, stated: Any, found: Any) -> Iterator[str]:
+    if isinstance(stated, dict) and isinstance(found, dict) and stated.keys() == found.keys():
+        for key in found:
+            yield from _differences(f"{where}.{key}".lstrip("."), stated[key], found[key])
+    elif isinstance(stated, list) and isinstance(found, list) and len(stated) == len(found):
+        for position, pair in enumerate(zip(stated, found, strict=True)):
+            yield from _differences(f"{where}[{position}]", *pair)
+    elif stated != found and not (
+        isinstance(stated, float)
+        and isinstance(found, float)
+        and math.isclose(stated, found, rel_tol=_TOLERANCE, abs_tol=1e-12)
+    ):
+        yield f"{where} is stated as {stated!r:.80}, but recomputes as {found!r:.80}"

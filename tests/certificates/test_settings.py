@@ -1,0 +1,42 @@
+"""The code for settings is prefix-free, which is all that its soundness needs."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from simcap.certificates import code_word, nats, spell
+from simcap.errors import InputError
+
+
+def test_no_code_word_starts_another():
+    rng = np.random.default_rng(0)
+    numbers = {m * 10**e if e >= 0 else m / 10**-e for m in range(-40, 130) for e in range(-4, 4)}
+    atoms = [*numbers, *rng.normal(size=50).tolist(), None, True, False, "", "a", "ab", "é", "1"]
+    short = [0, 1, 0.5, None, "a", [], [1]]
+    lists = [list(items) for size in range(4) for items in itertools.product(short, repeat=size)]
+    words = sorted(map(code_word, atoms + lists))
+    assert not any(later.startswith(word) for word, later in itertools.pairwise(words))
+    assert 0.8 < sum(2.0 ** -len(word) for word in words) <= 1
+
+
+def test_a_number_costs_the_same_in_any_type_and_more_with_more_digits():
+    assert code_word(600) == code_word(600.0)
+    assert [len(code_word(value)) for value in (0, 0.03, 600, 0.0317)] == [2, 9, 11, 25]
+    assert code_word(10**40 + 1) != code_word(10**40)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 8, 9])
+def test_a_grid_costs_at_least_its_union_bound(size):
+    spelt = [spell({"scale": value}, {"scale": range(size)}) for value in range(size)]
+    assert len({settings[0].code for settings in spelt}) == size
+    assert all(math.log(size) <= nats(settings) < math.log(2 * size) for settings in spelt)
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf, {"a": 1}, object()])
+def test_what_has_no_code_is_refused(value):
+    with pytest.raises(InputError, match="no code"):
+        spell({"x": value})
+    with pytest.raises(InputError, match="grid"):
+        spell({"x": value}, {"x": [1, 2]})
