@@ -95,8 +95,8 @@ def _stable_route(X: Array, Y: Array) -> tuple[Array, Array]:
     """The path, and R⁻¹ of the first min(n, p) columns."""
     n, p = X.shape
     m = min(n, p)
-    R, projected = _triangularise(X[:, :m], Y)
-    tall = _nested_solve(R, projected, jnp.arange(1, m + 1))
+    R, projected = triangularise(X[:, :m], Y)
+    tall = nested_solve(R, projected, jnp.arange(1, m + 1))
     inverse = solve_triangular(R, jnp.eye(m, dtype=X.dtype))
     if p <= n:
         return tall, inverse
@@ -116,7 +116,7 @@ def _quick_route(X: Array, Y: Array) -> tuple[Array, Array]:
     """As `_stable_route`, with an error that grows with the first n columns' conditioning."""
     n, p = X.shape
     m = min(n, p)
-    R, projected = _triangularise(X[:, :m], jnp.concatenate([X[:, m:], Y], axis=1))
+    R, projected = triangularise(X[:, :m], jnp.concatenate([X[:, m:], Y], axis=1))
     inverse = solve_triangular(R, jnp.eye(m, dtype=X.dtype))
     prefixes = _prefixes(projected[:, p - m :], jnp.arange(1, m + 1))
     tall = jnp.einsum("ij,jkt->kit", inverse, prefixes, precision="highest")
@@ -128,13 +128,13 @@ def _quick_route(X: Array, Y: Array) -> tuple[Array, Array]:
     extra = p - n
     C_and_a = matmul(inverse, projected)
     stacked = jnp.concatenate([C_and_a, jnp.eye(extra, C_and_a.shape[1], dtype=X.dtype)])
-    R, projected = _triangularise(stacked[:, :extra], stacked[:, extra:])
-    z = _nested_solve(R, projected, jnp.arange(1, extra + 1))
+    R, projected = triangularise(stacked[:, :extra], stacked[:, extra:])
+    z = nested_solve(R, projected, jnp.arange(1, extra + 1))
     Cz = jnp.einsum("ij,kjt->kit", C_and_a[:, :extra], z, precision="highest")
     return _join(tall, jnp.concatenate([C_and_a[None, :, extra:] - Cz, z], axis=1)), inverse
 
 
-def _triangularise(A: Array, B: Array) -> tuple[Array, Array]:
+def triangularise(A: Array, B: Array) -> tuple[Array, Array]:
     """R and QᵀB for a tall A = QR. Only the upper triangle of R means anything."""
     m = A.shape[1]
     packed = jnp.linalg.qr(jnp.concatenate([A, B], axis=1), mode="raw")[0].T[:m]
@@ -153,7 +153,7 @@ def _prefixes(B: Array, lengths: Array) -> Array:
     return jnp.where(kept[..., None], B[:, None], 0)
 
 
-def _nested_solve(R: Array, B: Array, lengths: Array) -> Array:
+def nested_solve(R: Array, B: Array, lengths: Array) -> Array:
     """For each length k, the solution of R[:k, :k] w = B[:k], zero-padded."""
     prefixes = _prefixes(B, lengths)
     solved = solve_triangular(R, prefixes.reshape(len(R), -1))
