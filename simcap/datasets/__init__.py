@@ -1,7 +1,8 @@
 """Files in, arrays out: the named data sets, and users' own tables."""
 
 from simcap.datasets.dataset import Dataset
+from simcap.datasets.loading import load_dataset
 from simcap.datasets.named import NAMED
-from simcap.datasets.named import load_named as load_dataset
+from simcap.datasets.raw_table import DecimalMark
 
-__all__ = ["NAMED", "Dataset", "load_dataset"]
+__all__ = ["NAMED", "Dataset", "DecimalMark", "load_dataset"]

@@ -2,7 +2,7 @@
 
 from jax import Array
 
-from simcap.datasets import NAMED, Dataset, load_dataset
+from simcap.datasets import NAMED, Dataset, DecimalMark, load_dataset
 from simcap.engine.experiment import Experiment
 from simcap.engine.parameters import param
 from simcap.errors import InputError
@@ -13,12 +13,27 @@ class DatasetExperiment(Experiment):
     """An experiment whose ``self.data`` is a `Dataset`. List it before `StagedExperiment`."""
 
     dataset: str = param("digits", f"One of {', '.join(NAMED)}, or the path of a table.")
-    target: str | None = param(None, "The column of a table that is to be predicted.")
+    target: str | int | None = param(None, "The column of a table that is to be predicted.")
+    ignore: tuple[str | int, ...] = param((), "A table's columns to leave out.")
+    categorical: tuple[str | int, ...] = param(
+        (), "A table's columns to read as categories; with the target, classification."
+    )
+    numeric: tuple[str | int, ...] = param(
+        (), "A table's columns to read as amounts; with the target, regression."
+    )
+    decimal: DecimalMark = param("auto", "A table's decimal mark, if 1.234 is in doubt.")
     n_train: int | None = param(None, "Training points; null is all of them.", at_least=1)
     n_test: int | None = param(None, "Test points; null is all of them.", at_least=1)
 
     def load_data(self) -> Dataset:
-        data = load_dataset(self.dataset)
+        data = load_dataset(
+            self.dataset,
+            self.target,
+            ignore=self.ignore,
+            categorical=self.categorical,
+            numeric=self.numeric,
+            decimal=self.decimal,
+        )
         for key, available in (("n_train", len(data.y_train)), ("n_test", len(data.y_test))):
             if (getattr(self, key) or 0) > available:
                 raise InputError(

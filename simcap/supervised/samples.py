@@ -30,10 +30,7 @@ def draw_sample(key: Array, data: Dataset, n_train: int, n_test: int, dtype: DTy
     rows = jax.random.permutation(key, len(data.y_train))[:n_train]
     x_train, x_test = jnp.asarray(data.x_train)[rows], jnp.asarray(data.x_test)[:n_test]
     if data.standardized.size:
-        flags, spread = data.standardized[None, :], x_train.std(axis=0, keepdims=True)
-        centre = jnp.where(flags, x_train.mean(axis=0, keepdims=True), 0)
-        scale = jnp.where(flags & (spread > 0), spread, 1)
-        x_train, x_test = (x_train - centre) / scale, (x_test - centre) / scale
+        x_train, x_test = _standardized(x_train, x_test, data.standardized)
     label_type = jnp.int32 if data.n_classes else dtype
     return Sample(
         scaled_inputs(x_train, dtype),
@@ -41,3 +38,24 @@ def draw_sample(key: Array, data: Dataset, n_train: int, n_test: int, dtype: DTy
         scaled_inputs(x_test, dtype),
         jnp.asarray(data.y_test)[:n_test].astype(label_type),
     )
+
+
+def _standardized(x_train: Array, x_test: Array, flags: ArrayLike) -> tuple[Array, Array]:
+    """The flagged columns at mean 0 and variance 1 over ``x_train``, before any cast to float32.
+
+    A column that is constant there, to within rounding, becomes 0 in the test rows too. Nothing
+    can be learnt from it, and any scale for it would depend on its unit.
+    """
+    # Dividing by a power of two is exact, and keeps the squares in range.
+    _, exponent = jnp.frexp(jnp.abs(x_train).max(axis=0, keepdims=True))
+    unit = jnp.ldexp(jnp.ones_like(x_train[:1]), exponent - 1)
+    origin = x_train[:1] / unit
+    offsets = x_train / unit - origin
+    mean, spread = offsets.mean(axis=0, keepdims=True), offsets.std(axis=0, keepdims=True)
+    varies = spread > 8 * jnp.finfo(spread.dtype).eps
+
+    def scaled(x: Array) -> Array:
+        z = (x / unit - origin - mean) / jnp.where(varies, spread, 1)
+        return jnp.where(jnp.asarray(flags)[None], jnp.where(varies, z, 0), x)
+
+    return scaled(x_train), scaled(x_test)
