@@ -1,6 +1,7 @@
 """From Hydra overrides and config files to the keys of each job."""
 
 import itertools
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -141,7 +142,8 @@ def _values(key: str, text: str) -> list[Any]:
             return [override.value()]
         values = [parse(each).value() for each in override.sweep_string_iterator()]
     except HydraException:
-        values = []
+        # Hydra's grammar has no room for ~/a.csv, größe or "price (USD)", which are plain text.
+        values = [] if re.search(r"""[][{}'"]|^\w+\(""", text) else text.split(",")
     if not values:
         raise InputError(
             f"{key}={text} cannot be read; give a value, a list like [1,2], a sweep like 1,2 or "
