@@ -15,6 +15,7 @@ from simcap.errors import InputError
 Row = tuple[int, list[str]]
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
+_USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 _HEAD_ROWS = 100
 _HEAD_CHARACTERS = 1 << 21
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
@@ -58,7 +59,8 @@ def read_delimited(content: bytes, keys: TableKeys) -> RawTable:
 def _decoded(content: bytes) -> tuple[str, str]:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(content).best()
+    # Among mostly digits, an open choice takes Western text, and even UTF-8, for other scripts.
+    best = from_bytes(content, cp_isolation=_USUAL_ENCODINGS).best() or from_bytes(content).best()
     if best is None or "\0" in str(best):
         raise InputError("it is not text; save it as CSV in UTF-8")
     # Old Windows programs end a file with Ctrl-Z.

@@ -61,6 +61,8 @@ def _resolved(keys: TableKeys, names: list[str]) -> TableKeys:
             return alike.pop()
         hint = suggestion(shown(name), map(shown, names))
         hint = hint if hint.endswith("?") else f"its columns are {listed(names, 30)}"
+        if not given.isascii():
+            hint += " (if names look garbled, save the file in UTF-8)"
         raise InputError(f"it has no column {shown(given)}, which {key}= names; {hint}")
 
     if keys.target is None:
