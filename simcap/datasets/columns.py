@@ -129,7 +129,11 @@ class ColumnReader:
         names = list(dict.fromkeys(cells))
         for name in names:
             if not name or (not declared and _MISSING.fullmatch(name)):
-                raise self._gap(column, cells.index(name), "is a missing value")
+                problem = "is a missing value"
+                if name and not any(map(numerals.is_number, names)):
+                    keeping = self.keys.adding("categorical", column.name)
+                    problem += f" (if it is a category, add {keeping})"
+                raise self._gap(column, cells.index(name), problem)
         if not declared:
             self._refuse_doubtful_text(column, cells, names)
         elif "point" in (found := numerals.readings(names)):

@@ -49,8 +49,10 @@ def read_delimited(content: bytes, keys: TableKeys) -> RawTable:
         table.notes.append(f"read the text as {encoding}")
     if titles:
         table.notes.append(f"skipped what is above the header on line {header_line}")
-    padded = (cells + [""] * (len(header) - len(cells)) for _, cells in rows)
-    for position, (name, *cells) in enumerate(zip(header, *padded, strict=False), 1):
+    for _, row in rows:
+        row += [""] * (len(header) - len(row))
+    by_column = zip(header, *(row for _, row in rows), strict=False)
+    for position, (name, *cells) in enumerate(by_column, 1):
         if name or "".join(cells).strip():
             table.columns.append(Column(name or f"column{position}", cells, named=bool(name)))
     return table

@@ -46,10 +46,12 @@ def sign_of(cell: str) -> str:
 
 def readings(cells: Sequence[str]) -> Readings:
     """The column's numbers under each decimal mark with which every cell is one."""
+    if not is_number(cells[0]):
+        return {}
     if plain := _plain_readings(cells):
         return plain
     found: Readings = {}
-    bare = [_bare(cell) for cell in cells] if is_number(cells[0]) else [""]
+    bare = [_bare(cell) for cell in cells]
     for mark, grammar in _GRAMMARS.items():
         if all(map(grammar.fullmatch, bare)):
             found[mark] = np.array([cell.translate(_TO_PYTHON[mark]) for cell in bare], float)
