@@ -8,8 +8,8 @@ from simcap.cli.process import run_command
 from simcap.errors import InputError
 
 if TYPE_CHECKING:
-    from simcap.plotting.figures import Figure
-    from simcap.plotting.style import Style
+    from simcap.plotting.figures import Draw
+    from simcap.results.manifest import Manifest
 
 _FORMATS = ("png", "pdf", "svg")
 
@@ -47,17 +47,14 @@ def _command() -> int:
         raise InputError("--size takes a width and a height between 1 and 100 inches")
     first, *others = arguments.folders
     stem = Path("comparison") if others else first / "figure"
-    figure = None
+    options = {key: getattr(arguments, key) for key in ("metric", "panels", "scale", "size")}
     manifest = None if others else read_manifest(first)
     if manifest and manifest.own_figure:
-        figure = None if arguments.metric else _built_in_figure(first, arguments.style)
-        if figure is None:  # the experiment's own figure cannot be drawn again, so it must stay
+        if not (arguments.metric or arguments.scale) and (draw := _built_in_draw(manifest)):
+            options = {"draw": draw, "size": arguments.size}
+        else:  # this is not the experiment's own figure, so that one must stay
             stem = first / "metrics"
-        elif arguments.size:
-            figure.set_size_inches(arguments.size)
-    if figure is None:
-        options = {key: getattr(arguments, key) for key in ("metric", "panels", "scale", "size")}
-        figure = plot(*arguments.folders, style=arguments.style, **options)
+    figure = plot(*arguments.folders, style=arguments.style, **options)
     paths = _paths(arguments.out or stem, arguments.format)
     save(figure, paths, arguments.style)
     print(f"Saved {', '.join(map(str, paths))}")
@@ -77,14 +74,11 @@ def _paths(out: Path, formats: list[str] | None) -> list[Path]:
     return [Path(f"{out}.{each}") for each in formats or ("png", "pdf")]
 
 
-def _built_in_figure(folder: Path, style: "Style") -> "Figure | None":
-    """The experiment's own figure, if it is built in. A manifest never names code to import."""
+def _built_in_draw(manifest: "Manifest") -> "Draw | None":
+    """The experiment's `draw`, if it is built in. A manifest never names code to import."""
     from simcap import experiments
-    from simcap.plotting.figures import own_figure
-    from simcap.results.store import load
 
-    result = load(folder)
-    for kind in (getattr(experiments, name) for name in experiments.__all__):
-        if kind.name == result.manifest.experiment:
-            return own_figure(result, kind(**result.manifest.parameters).draw, style)
-    return None
+    name = manifest.experiment.title().replace("_", "")
+    if name not in experiments.__all__:
+        return None
+    return getattr(experiments, name)(**manifest.parameters).draw

@@ -8,6 +8,7 @@ from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -15,7 +16,7 @@ from simcap.errors import InputError
 from simcap.plotting.arrangement import arrange
 from simcap.plotting.legend import Key, add_key, sample_sizes
 from simcap.plotting.panels import draw_panel
-from simcap.plotting.style import PANEL_INCHES, Style, styled
+from simcap.plotting.style import OWN_FIGURE_PANELS, PANEL_INCHES, Style, styled
 from simcap.results.files import replacing, user_path
 from simcap.results.layout import Scale
 from simcap.results.result import Result
@@ -23,6 +24,7 @@ from simcap.results.store import FIGURES, load
 from simcap.results.sweep import is_sweep, load_sweep
 
 Source = Result | str | os.PathLike[str]
+Draw = Callable[[Result, Any], None]
 
 
 def plot(
@@ -32,7 +34,8 @@ def plot(
     scale: Scale | None = None,
     size: tuple[float, float] | None = None,
     style: Style = "paper",
-    ax: Axes | None = None,
+    ax: Axes | Sequence[Axes] | np.ndarray | None = None,
+    draw: Draw | None = None,
 ) -> Figure:
     """Draw results, run folders or sweep folders, without simulating anything.
 
@@ -45,16 +48,29 @@ def plot(
             overlaid and the others make panels; ``[]`` overlays everything.
         scale: of the y axis, ``linear`` or ``log``.
         size: of the figure, in inches.
-        ax: draw the first panel here, in place of a new figure.
+        ax: your own axes, to draw in them in place of a new figure. One takes the first panel,
+            and several take a panel each.
+        draw: an experiment's ``draw`` method, to get that experiment's own figure of one run.
+
+    Returns:
+        The figure. Its ``axes`` are the panels, in reading order.
     """
     results = [result for source in sources for result in _results(source)]
     if not results:
         raise InputError("there is nothing to plot; give a result, or a run or sweep folder")
-    cells = arrange(results, metric, [] if ax and panels is None else panels)
+    if draw is not None:
+        if len(results) > 1 or any(each is not None for each in (metric, panels, scale, ax)):
+            raise InputError("draw= makes the whole figure of one run; give it only size and style")
+        figure = own_figure(results[0], draw, style)
+        figure.set_size_inches(size or tuple(figure.get_size_inches()))
+        return figure
+    cells = arrange(results, metric, [] if isinstance(ax, Axes) and panels is None else panels)
     with styled(style):
         if ax is not None:
-            draw_panel(ax, cells[0], scale)
-            return ax.get_figure(root=True)  # type: ignore[return-value]
+            given = list(np.ravel(np.array(ax, object)))
+            for axes, cell in zip(given, cells, strict=False):
+                draw_panel(axes, cell, scale)
+            return given[0].get_figure(root=True)
         rows = math.ceil(len(cells) / 3)
         columns = math.ceil(len(cells) / rows)
         width, height = PANEL_INCHES[style]
@@ -72,21 +88,17 @@ def plot(
     return figure
 
 
-def own_figure(
-    result: Result, draw: Callable[[Result, Any], None], style: Style = "paper"
-) -> Figure:
+def own_figure(result: Result, draw: Draw, style: Style = "paper") -> Figure:
     """The figure that an experiment's `draw` method fills."""
-    width, height = PANEL_INCHES[style]
     with styled(style):
-        figure = Figure(figsize=(2 * width, 1.15 * height), layout="constrained")
+        figure = Figure(figsize=tuple(OWN_FIGURE_PANELS * PANEL_INCHES[style]), layout="constrained")
         draw(result, figure)
     return figure
 
 
-def save_run_figure(result: Result, draw: Callable[[Result, Any], None] | None = None) -> None:
+def save_run_figure(result: Result, draw: Draw | None = None) -> None:
     assert result.folder is not None
-    figure = plot(result) if draw is None else own_figure(result, draw)
-    save(figure, [result.folder / name for name in FIGURES])
+    save(plot(result, draw=draw), [result.folder / name for name in FIGURES])
 
 
 def warm_up() -> None:

@@ -13,8 +13,8 @@ from simcap.plotting.curves import label_x_axis
 from simcap.plotting.legend import Key, add_key, sample_sizes
 from simcap.plotting.style import (
     GUIDE,
+    OWN_FIGURE_PANELS,
     PALETTE,
-    PANEL_INCHES,
     THEORY,
     colours,
     log_scale,
@@ -36,7 +36,7 @@ class Sheet:
         self.panels: list[Axes] = []
         root = figure.get_figure(root=True)
         assert root is not None
-        width, tall = PANEL_INCHES["paper"]
+        width, tall = root.get_size_inches() / OWN_FIGURE_PANELS
         root.set_size_inches(width * (0.7 * columns + 0.6), tall * (height * rows + 0.15))
 
     def panel(self, title: str, place: Any = None) -> Axes:

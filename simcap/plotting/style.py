@@ -20,6 +20,8 @@ THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6)), "linewid
 MARK: dict[str, Any] = {"color": GUIDE, "linewidth": 0.6, "linestyle": (0, (8, 2, 1, 2))}
 DOUBTED: dict[str, Any] = {"linestyle": "none", "marker": "o", "markerfacecolor": "white"}
 PANEL_INCHES = {"paper": (3.4, 2.8), "slides": (5.6, 4.6)}
+# The width and height, in panels, of the figure that an experiment's `draw` is given.
+OWN_FIGURE_PANELS = np.array([2, 1.15])
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 

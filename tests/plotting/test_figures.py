@@ -10,6 +10,7 @@ from toys import Ramp, Scalar
 import simcap
 from simcap.errors import InputError
 from simcap.plotting.figures import save
+from simcap.plotting.sheet import Sheet
 
 
 class Peaked(simcap.Experiment):
@@ -133,3 +134,22 @@ def test_the_script_compares_runs_and_spares_a_figure_that_it_cannot_redraw(tmp_
     command(tmp_path, "own", "scalar", "--style", "slides", "-o", "both.pdf", program=script)
     assert (tmp_path / "both.pdf").read_bytes().startswith(b"%PDF")
     assert "holds no manifest.json" in command(tmp_path, "typo", program=script, status=1)
+
+
+def test_several_axes_take_a_panel_each():
+    result = simcap.run(simcap.experiments.BiasVariance(test="exact"), 60)
+    axes = Figure().subplots(2, 1)
+    simcap.plot(result, ax=axes)
+    assert [ax.get_ylabel() for ax in axes] == [ax.get_ylabel() for ax in simcap.plot(result).axes]
+
+
+def test_an_experiments_own_figure_grows_with_the_style_and_takes_a_size():
+    def draw(result, figure):
+        Sheet(result, figure, 2, 3).panel("only")
+
+    result = simcap.run(Ramp(), 2)
+    paper, slides = (simcap.plot(result, draw=draw, style=s) for s in ("paper", "slides"))
+    assert slides.get_figwidth() > 1.5 * paper.get_figwidth()
+    assert simcap.plot(result, draw=draw, size=(4, 3)).get_size_inches().tolist() == [4, 3]
+    with pytest.raises(InputError, match="whole figure of one run"):
+        simcap.plot(result, draw=draw, metric="height")
