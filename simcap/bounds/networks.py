@@ -12,6 +12,7 @@ from simcap.bounds.kl_bounds import seeger
 from simcap.bounds.union import best_of
 from simcap.errors import InputError
 from simcap.kernels.arrays import matmul
+from simcap.kernels.decompositions import eigenvalues
 from simcap.kernels.domains import NON_NEGATIVE, POSITIVE, checked
 
 NOISE_SCALES = tuple(np.geomspace(1e-5, 1, 31).tolist())
@@ -72,7 +73,7 @@ def relu_margin(
         sigma,
         gamma,
         radius,
-        gain=jnp.linalg.eigvalsh(matmul(layer, layer.T))[-1] + jnp.sum(network.output**2),
+        gain=eigenvalues(matmul(layer, layer.T))[-1] + jnp.sum(network.output**2),
         drift=jnp.maximum(*(jnp.sum(jax.nn.relu(sign * network.output)) for sign in (1, -1))),
         width=layer.shape[1],
     )

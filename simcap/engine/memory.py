@@ -65,12 +65,15 @@ def peak_bytes(jaxpr: Jaxpr) -> int:
     return peak
 
 
-def equations(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
-    """Every equation, those inside loops and calls too."""
+def cpu_equations(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
+    """Every equation that a CPU may run, those inside loops and calls too."""
     for eqn in jaxpr.eqns:
         yield eqn
-        for inner in _inner_jaxprs(eqn):
-            yield from equations(inner)
+        inner = list(_inner_jaxprs(eqn))
+        platforms = eqn.params.get("branches_platforms") or ()
+        for_cpu = [inner[i] for i, names in enumerate(platforms) if "cpu" in (names or ())]
+        for each in for_cpu or inner:
+            yield from cpu_equations(each)
 
 
 def byte_size(array: Any) -> int:

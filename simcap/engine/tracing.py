@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,11 +16,11 @@ import numpy as np
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from simcap.engine.experiment import Experiment, StagedExperiment
-from simcap.engine.memory import byte_size, equations, peak_bytes
+from simcap.engine.memory import byte_size, cpu_equations, peak_bytes
 from simcap.errors import ContractError
 
-# JAX 0.9's CPU backend spreads a batch of these over its thread pool and blocks until they are
-# done, so two programs that do so at once can each hold the thread that the other waits for.
+# JAX's CPU backend spreads a batch of these over its thread pool and blocks until they are done,
+# so two batches at once can each hold the thread that the other waits for.
 _POOL_BLOCKING = {"svd", "eigh", "eig"}
 _pool_lock = threading.Lock()
 
@@ -126,18 +126,29 @@ def compile_step(traced: TracedStep, size: int, device: Any) -> Callable[..., li
     def simulate(*leaves: Any) -> Any:
         return jax.vmap(jaxpr_as_fun(traced.jaxpr), tuple(in_axes))(*leaves)
 
-    batched = jax.jit(simulate, out_shardings=sharding).trace(*inputs)
-    executable = batched.lower().compile()
-    blocks_pool = device.platform == "cpu" and any(
-        eqn.primitive.name in _POOL_BLOCKING and len(getattr(eqn.invars[0].aval, "shape", ())) > 2
-        for eqn in equations(batched.jaxpr.jaxpr)
-    )
+    def simulate_in_turn(*leaves: Any) -> Any:
+        step = partial(jaxpr_as_fun(traced.jaxpr), *leaves[: traced.shared])
+        return jax.lax.map(lambda state: step(*state), leaves[traced.shared :])
+
+    for function in (simulate, simulate_in_turn):
+        program = jax.jit(function, out_shardings=sharding).trace(*inputs)
+        blocks_pool = device.platform == "cpu" and _blocks_pool(program.jaxpr)
+        if not blocks_pool:
+            break
+    executable = program.lower().compile()
 
     def call(*leaves: Any) -> list[jax.Array]:
         with _pool_lock if blocks_pool else nullcontext():
             return jax.block_until_ready(executable(*leaves))
 
     return call
+
+
+def _blocks_pool(program: ClosedJaxpr) -> bool:
+    return any(
+        eqn.primitive.name in _POOL_BLOCKING and len(getattr(eqn.invars[0].aval, "shape", ())) > 2
+        for eqn in cpu_equations(program.jaxpr)
+    )
 
 
 def _global_generators() -> Any:

@@ -21,7 +21,6 @@ from simcap.descent import (
 from simcap.descent.optimizers import make_optimizer
 from simcap.engine.experiment import Measurements
 from simcap.engine.parameters import param, require_distinct
-from simcap.kernels.arrays import after
 from simcap.kernels.gradient_descent import gd_closed_form, gd_step_limit, squared_loss
 from simcap.kernels.least_squares import min_norm
 from simcap.kernels.sampling import standard_normal
@@ -121,7 +120,7 @@ class GdMinNorm(DescentExperiment):
         solution, row_space_part = min_norm(X, jnp.stack([y, X @ w0], axis=1)).T
         targets = jnp.stack([solution, solution + w0 - row_space_part])
         lrs = self._step_sizes(problem)[:, None]
-        exact = gd_closed_form(after(solution, X), y, lrs, self.recorded_steps)
+        exact = gd_closed_form(X, y, lrs, self.recorded_steps)
 
         def train_mse(w: Array) -> Array:
             return or_infinite(jnp.mean((w @ X.T - y[None, None]) ** 2, axis=-1))

@@ -39,14 +39,6 @@ def as_floats(*values: ArrayLike) -> list[Array]:
     return [array.astype(dtype) for array in arrays]
 
 
-def after(earlier: Array, value: Array) -> Array:
-    """``value``, held back until ``earlier`` is computed.
-
-    It keeps two batched factorisations from running side by side, which can deadlock on few cores.
-    """
-    return jax.lax.optimization_barrier((earlier, value))[1]
-
-
 def map_systems(solve: Callable[[Array, Array], Array], X: Array, y: Array) -> Array:
     """Apply ``solve(X[n, p], Y[n, targets])`` over the batch axes of ``X`` and ``y``.
 

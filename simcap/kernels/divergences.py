@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from simcap.kernels.arrays import matmul
+from simcap.kernels.decompositions import eigenvalues, eigh, svd
 from simcap.kernels.domains import POSITIVE, checked
 from simcap.kernels.gaussians import (
     DIAGONAL,
@@ -30,7 +31,7 @@ def gaussian_renyi(mean1: Array, cov1: Array, mean2: Array, cov2: Array, alpha: 
     shift, cov1, cov2 = aligned(shift + jnp.zeros_like(alpha)[..., None], cov1, 0 * shift, cov2)
     chol1, chol2 = jnp.linalg.cholesky(jnp.stack([cov1, cov2]))
     difference = whitened_difference(chol2, cov1, cov2)
-    excess, weight = jnp.linalg.eigvalsh(difference), (1 - alpha)[..., None]
+    excess, weight = eigenvalues(difference), (1 - alpha)[..., None]
     infinite = jnp.any(weight * excess <= -1, axis=-1)
     weight = jnp.where(infinite[..., None], 0, weight)
 
@@ -85,7 +86,7 @@ def gaussian_wasserstein(mean1: Array, cov1: Array, mean2: Array, cov2: Array) -
     shift, cov1, cov2 = aligned(mean1, cov1, mean2, cov2)
     root1, root2 = _square_root(jnp.stack([cov1, cov2]))
     # The best rotation is stationary, so holding it still leaves the gradient exact.
-    left, _, right = jnp.linalg.svd(lax.stop_gradient(matmul(root2, root1)))
+    left, _, right = svd(lax.stop_gradient(matmul(root2, root1)))
     gap = root1 - matmul(root2, matmul(left, right))
     return _root(jnp.sum(shift**2 + jnp.sum(gap**2, axis=-1), axis=-1))
 
@@ -114,7 +115,7 @@ def _root(x: Array) -> Array:
 
 
 def _root_spectrum(matrix: Array) -> tuple[Array, Array]:
-    values, vectors = jnp.linalg.eigh(matrix)
+    values, vectors = eigh(matrix)
     noise = 4 * values.shape[-1] * jnp.finfo(values.dtype).eps * values[..., -1:]
     return jnp.sqrt(jnp.where((-noise <= values) & (values < 0), 0, values)), vectors
 

@@ -11,6 +11,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from simcap.kernels.arrays import as_floats, matmul
+from simcap.kernels.decompositions import singular_values, svd
 from simcap.kernels.least_squares import check_rcond, default_rcond
 from simcap.kernels.trajectories import MOST_STEPS, Steps, begin, checked_steps, iterate
 
@@ -27,7 +28,7 @@ def gd_step_limit(X: ArrayLike) -> Array:
     1.0
     """
     (X,) = as_floats(X)
-    return 2 * X.shape[-2] / jnp.linalg.svd(X, compute_uv=False)[..., 0] ** 2
+    return 2 * X.shape[-2] / singular_values(X)[..., 0] ** 2
 
 
 def gd_trajectory(
@@ -203,7 +204,7 @@ def _move_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[
 
 
 def _truncated_svd(X: Array, rcond: Array) -> tuple[Array, Array, Array]:
-    U, s, Vt = jnp.linalg.svd(X, full_matrices=False)
+    U, s, Vt = svd(X)
     return U, jnp.where(s <= rcond * s[0], 0, s), Vt
 
 

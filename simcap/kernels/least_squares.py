@@ -6,6 +6,7 @@ from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
 from simcap.kernels.arrays import as_floats, map_systems, matmul
+from simcap.kernels.decompositions import svd
 
 
 def min_norm(X: ArrayLike, y: ArrayLike, *, rcond: float | Array | None = None) -> Array:
@@ -83,7 +84,7 @@ def _keep(X: Array, columns: Array) -> Array:
 
 def _pseudoinverse_factors(X: Array, columns: Array, rcond: Array) -> tuple[Array, Array]:
     """VΣ⁺ and Uᵀ. Applied one after the other they leave a smaller residual than their product."""
-    U, s, Vt = jnp.linalg.svd(_keep(X, columns), full_matrices=False)
+    U, s, Vt = svd(_keep(X, columns))
     # Written so that a NaN singular value is kept, and reaches the answer.
     dropped = (s <= rcond * s[0]) | (jnp.arange(s.size) >= columns)
     reciprocal = jnp.where(dropped, 0, 1 / jnp.where(dropped, 1, s))

@@ -102,17 +102,19 @@ def test_running_out_of_memory_halves_the_chunk_and_goes_on(experiment, monkeypa
         simcap.run(experiment, 4, chunk_size=2)
 
 
-def test_batched_svds_in_several_lanes_do_not_deadlock():
+def test_independent_svds_in_several_lanes_do_not_deadlock():
     class Spectrum(simcap.Experiment):
         def metrics(self):
             return {"gap": ()}
 
         def replicate(self, key):
-            X = jax.random.normal(key, (50, 100), jnp.float64)
-            U, s, Vt = jnp.linalg.svd(X, full_matrices=False)
-            return {"gap": jnp.abs(U * s @ Vt - X).max()}
+            gaps = []
+            for X in jax.random.normal(key, (4, 40, 60), jnp.float64):
+                U, s, Vt = jnp.linalg.svd(X, full_matrices=False)
+                gaps.append(jnp.abs(U * s @ Vt - X).max())
+            return {"gap": sum(gaps)}
 
-    assert simcap.run(Spectrum(), 400, chunk_size=20)["gap"].max() < 1e-12
+    assert simcap.run(Spectrum(), 200, chunk_size=8)["gap"].max() < 1e-12
 
 
 def test_a_long_run_shows_progress_and_a_short_one_does_not(capsys):
