@@ -91,7 +91,9 @@ def plot(
 def own_figure(result: Result, draw: Draw, style: Style = "paper") -> Figure:
     """The figure that an experiment's `draw` method fills."""
     with styled(style):
-        figure = Figure(figsize=tuple(OWN_FIGURE_PANELS * PANEL_INCHES[style]), layout="constrained")
+        figure = Figure(
+            figsize=tuple(OWN_FIGURE_PANELS * PANEL_INCHES[style]), layout="constrained"
+        )
         draw(result, figure)
     return figure
 
