@@ -1,0 +1,22 @@
+"""Networks as short bit strings: training them to be short, the code, and what noise earns back."""
+
+from simcap.compression.code import PARTS, Message, decode, encode
+from simcap.compression.evaluation import count_errors
+from simcap.compression.lenet import LeNet
+from simcap.compression.network import CompressedNetwork, QuantisedMatrix
+from simcap.compression.noise import effective_bits, mixture_kl
+from simcap.compression.subspace import Subspace
+
+__all__ = [
+    "PARTS",
+    "CompressedNetwork",
+    "LeNet",
+    "Message",
+    "QuantisedMatrix",
+    "Subspace",
+    "count_errors",
+    "decode",
+    "effective_bits",
+    "encode",
+    "mixture_kl",
+]
