@@ -1,5 +1,6 @@
 """Codebooks: fitting one to a matrix, training through it, and rounding to whole numbers."""
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -28,6 +29,7 @@ def quantised(matrix: Array, codebook: Array) -> Array:
     return coded[_nearest(matrix, codebook)] + _gradient_only(matrix)
 
 
+@jax.jit
 def whole_numbers(matrix: Array, codebook: Array) -> tuple[Array, Array]:
     """`quantised`, as integers and the exponent of their unit."""
     integers, exponent = _rounded(codebook)

@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
 from simcap.compression.lenet import LeNet
-from simcap.compression.network import coded_shapes
+from simcap.compression.network import CompressedNetwork, QuantisedMatrix, coded_shapes
 from simcap.compression.pruning import keep_highest
 from simcap.compression.quantisation import fit_codebook, quantised, whole_numbers
 from simcap.compression.subspace import Subspace
-from simcap.models.training import Training, train_epoch
+from simcap.models.training import Training
 
 PRUNING_ROUNDS, TUNING_ROUNDS = 48, 16
 ROUNDS = PRUNING_ROUNDS + TUNING_ROUNDS
@@ -93,30 +94,42 @@ class Compressor:
         codebooks = [fit_codebook(matrix, mask, self.levels) for matrix, mask in pairs]
         return progress._replace(training=Training.start((matrices, codebooks), self._adam(0)))
 
-    def train(self, progress: Progress, examples: Any, key: Array) -> tuple[Progress, Array]:
-        """One round over ``steps_per_round`` batches of images and labels, and its mean loss."""
+    def train(
+        self, progress: Progress, images: Array, labels: Array, key: Array
+    ) -> tuple[Progress, Array]:
+        """One round on batches drawn at random from the images' bytes, and its mean loss."""
+        import optax
 
-        def loss(params: Any, batch: tuple[Array, Array], _: Array) -> Array:
-            (matrices, codebooks), (images, labels) = params, batch
+        adam = self._adam(PRUNING_ROUNDS if progress.training.params[1] else 0)
+
+        def loss(params: Any, rows: Array) -> Array:
+            matrices, codebooks = params
             if codebooks:
                 matrices = list(map(quantised, matrices, codebooks))
             layers = [jnp.where(k, m, 0) for m, k in zip(matrices, progress.masks, strict=True)]
             if self.subspace:
                 layers = self.subspace.layers(self.lenet, layers[0])
-            scores = jax.nn.log_softmax(self.lenet.logits(layers, images.astype(self.dtype) / 255))
-            return -jnp.take_along_axis(scores, labels[:, None], axis=1).mean()
+            logits = self.lenet.logits(layers, images[rows].astype(self.dtype) / 255)
+            return optax.losses.softmax_cross_entropy_with_integer_labels(logits, labels[rows]).mean()
 
-        adam = self._adam(PRUNING_ROUNDS if progress.training.params[1] else 0)
-        training, mean = train_epoch(loss, adam, progress.training, examples, self.batch_size, key)
-        return Progress(training, progress.masks, progress.rounds + 1), mean
+        def step(training: Training, rows: Array) -> tuple[Training, Array]:
+            value, gradient = jax.value_and_grad(loss)(training.params, rows)
+            updates, state = adam.update(gradient, training.optimizer_state, training.params)
+            return Training(optax.apply_updates(training.params, updates), state), value
 
-    def integers(self, progress: Progress) -> list[tuple[Array, Array]]:
-        """Each finished matrix as whole numbers, and the exponent of their unit."""
+        shape = (self.steps_per_round, self.batch_size)
+        batches = jax.random.bits(key, shape, jnp.uint32) % len(labels)
+        training, values = jax.lax.scan(step, progress.training, batches)
+        return Progress(training, progress.masks, progress.rounds + 1), values.mean()
+
+    def finished(self, progress: Progress) -> CompressedNetwork:
+        """The network after the last round. This cannot be traced."""
         rounded = map(whole_numbers, *progress.training.params)
-        return [
-            (jnp.where(mask, integers, 0), exponent)
+        matrices = (
+            QuantisedMatrix(np.where(mask, integers, 0), int(exponent))
             for (integers, exponent), mask in zip(rounded, progress.masks, strict=True)
-        ]
+        )
+        return CompressedNetwork(self.lenet, self.subspace, tuple(matrices))
 
     def _adam(self, first_round: int) -> Any:
         import optax
