@@ -1,18 +1,26 @@
 """LeNet-5 as Caffe has it, with one plain matrix per layer."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 KERNEL = 5
 CONVOLUTIONS = 2
 # Two 5 × 5 convolutions, each pooled, leave one pixel of this many.
 _SMALLEST_SIDE = 16
+# The four ways to lay a flattened kernel into a flattened patch one pixel larger.
+_SHIFTS = np.array(
+    [
+        np.kron(np.eye(KERNEL + 1, KERNEL, -down), np.eye(KERNEL + 1, KERNEL, -right))
+        for down in (0, 1)
+        for right in (0, 1)
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -74,12 +82,9 @@ def _pooled_convolution(x: Array, layer: Array) -> Array:
     offsets = range(KERNEL + 1)
     columns = jnp.stack([x[:, :, j : j + 2 * width - 1 : 2] for j in offsets])
     patches = jnp.stack([columns[:, :, i : i + 2 * height - 1 : 2] for i in offsets])
-    kernel = layer[:-1].T.reshape(units, KERNEL, KERNEL, channels)
-    shifted = [
-        jnp.pad(kernel, [(0, 0), (i, 1 - i), (j, 1 - j), (0, 0)]).reshape(units, -1)
-        for i, j in itertools.product((0, 1), repeat=2)
-    ]
-    products = jnp.concatenate(shifted) @ patches.reshape(len(offsets) ** 2 * channels, -1)
+    kernel = layer[:-1].reshape(KERNEL**2, channels, units)
+    shifted = jnp.einsum("spk,kcu->supc", _SHIFTS.astype(layer.dtype), kernel)
+    products = shifted.reshape(4 * units, -1) @ patches.reshape(len(offsets) ** 2 * channels, -1)
     a, b, c, d = jnp.unstack(products.reshape(4, units, height, width, -1))
     return _larger(_larger(a, b), _larger(c, d)) + layer[-1][:, None, None, None]
 

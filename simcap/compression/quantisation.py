@@ -1,56 +1,50 @@
-"""Codebooks: fitting one to a matrix, training through it, and rounding to whole numbers."""
+"""Codebooks: fitting them, training through them, and rounding to whole numbers.
 
-import jax
+``codebooks`` has a row per matrix. ``owners`` is ``(values, matrices)``: 1 where a value belongs to
+a matrix, and otherwise 0.
+"""
+
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-# A codebook's entries are whole multiples of a power of two, and at most 2^PRECISION of them.
-PRECISION = 5
+from simcap.compression.network import QuantisedMatrix
+
+# A codebook is coded as whole multiples of a power of two, none of them beyond ±2^PRECISION.
+PRECISION = 6
 _LLOYD_STEPS = 20
 
 
-def fit_codebook(matrix: Array, mask: Array, levels: int) -> Array:
-    """k-means of the unpruned entries, from an even spread over their range (Han et al. 2016)."""
+def fit_codebooks(values: Array, owners: Array, levels: int) -> Array:
+    """k-means of each matrix's values, from an even spread over their range (Han et al. 2016)."""
 
-    def improve(_: Array, codebook: Array) -> Array:
-        members = (_nearest(matrix, codebook) == jnp.arange(levels)[:, None, None]) & mask[None]
-        counts = members.sum(axis=(1, 2), dtype=matrix.dtype)
-        sums = jnp.where(members, matrix[None], 0).sum(axis=(1, 2))
-        return jnp.where(counts > 0, sums / jnp.maximum(counts, 1), codebook)
+    def improve(_: Array, codebooks: Array) -> Array:
+        nearest = _nearest(values, owners @ codebooks)
+        counts, sums = owners.T @ nearest, owners.T @ (nearest * values[:, None])
+        return jnp.where(counts > 0, sums / jnp.maximum(counts, 1), codebooks)
 
-    kept = jnp.where(mask, matrix, 0)
-    return lax.fori_loop(0, _LLOYD_STEPS, improve, jnp.linspace(kept.min(), kept.max(), levels))
-
-
-def quantised(matrix: Array, codebook: Array) -> Array:
-    """The values that will be coded. Gradients pass straight through to both arguments."""
-    integers, exponent = _rounded(lax.stop_gradient(codebook))
-    coded = jnp.ldexp(integers, exponent) + _gradient_only(codebook)
-    return coded[_nearest(matrix, codebook)] + _gradient_only(matrix)
+    reach = jnp.abs(owners * values[:, None]).max(axis=0)
+    spread = reach[:, None] * np.linspace(-1, 1, levels, dtype=values.dtype)[None]
+    return lax.fori_loop(0, _LLOYD_STEPS, improve, spread)
 
 
-@jax.jit
-def whole_numbers(matrix: Array, codebook: Array) -> tuple[Array, Array]:
-    """`quantised`, as integers and the exponent of their unit."""
-    integers, exponent = _rounded(codebook)
-    return integers.astype(jnp.int32)[_nearest(matrix, codebook)], exponent
+def quantised(values: Array, owners: Array, codebooks: Array) -> Array:
+    """Each value's nearest entry, which its gradient goes to."""
+    entries = owners @ codebooks
+    return (_nearest(values, entries) * entries).sum(axis=1)
 
 
-def _rounded(codebook: Array) -> tuple[Array, Array]:
-    codebook = jnp.where(jnp.isfinite(codebook), codebook, 0)
-    exponent = jnp.frexp(jnp.abs(codebook).max())[1] - PRECISION
-    return jnp.round(jnp.ldexp(codebook, -exponent)), exponent
+def whole_numbers(matrix: np.ndarray, mask: np.ndarray, codebook: np.ndarray) -> QuantisedMatrix:
+    """The matrix as it is coded. A codebook that has diverged leaves only zeros."""
+    codebook = np.where(np.isfinite(codebook), codebook, 0).astype(np.float64)
+    exponent = int(np.frexp(np.abs(codebook).max())[1]) - PRECISION
+    integers = np.zeros(matrix.shape, np.int64)
+    nearest = np.abs(matrix[mask][:, None] - codebook).argmin(axis=1)
+    integers[mask] = np.round(np.ldexp(codebook, -exponent))[nearest]
+    return QuantisedMatrix(integers, exponent)
 
 
-def _nearest(matrix: Array, codebook: Array) -> Array:
-    order = jnp.argsort(codebook).astype(jnp.int32)
-    ordered = lax.stop_gradient(codebook)[order]
-    borders = (ordered[1:] + ordered[:-1]) / 2
-    passed = jnp.zeros(matrix.shape, jnp.int32)
-    for border in borders:  # unrolled, so that it is one pass over the matrix
-        passed += matrix > border
-    return order[passed]
-
-
-def _gradient_only(x: Array) -> Array:
-    return x - lax.stop_gradient(x)
+def _nearest(values: Array, entries: Array) -> Array:
+    """One-hot rows."""
+    nearest = jnp.abs(values[:, None] - entries).argmin(axis=1, keepdims=True)
+    return (nearest == np.arange(entries.shape[1])[None]).astype(values.dtype)

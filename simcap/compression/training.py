@@ -11,29 +11,31 @@ from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
 from simcap.compression.lenet import LeNet
-from simcap.compression.network import CompressedNetwork, QuantisedMatrix, coded_shapes
+from simcap.compression.network import CompressedNetwork, coded_shapes
 from simcap.compression.pruning import keep_highest
-from simcap.compression.quantisation import fit_codebook, quantised, whole_numbers
+from simcap.compression.quantisation import fit_codebooks, quantised, whole_numbers
 from simcap.compression.subspace import Subspace
-from simcap.models.training import Training
 
-PRUNING_ROUNDS, TUNING_ROUNDS = 48, 16
-ROUNDS = PRUNING_ROUNDS + TUNING_ROUNDS
-_FIRST_CUT, _LAST_CUT = 4, 42
+ROUNDS = 64
+_FIRST_CUT, _LAST_CUT, FIRST_QUANTISED = 4, 42, 48
 _WARM_UP = 0.03
 
 
 class Progress(NamedTuple):
-    """``training.params`` is a list of matrices and, in the tuning rounds, one of codebooks."""
+    """``entries`` and ``mask`` run over all the coded matrices, one after another."""
 
-    training: Training
-    masks: list[Array]
+    entries: Array
+    codebooks: Array
+    mask: Array
+    optimizer_state: Any
     rounds: Array
 
 
 @dataclass(frozen=True)
 class Compressor:
-    """Adam on the cross-entropy, in rounds of equal length, at a rate that falls linearly to 0.
+    """AdamW on the cross-entropy, in `ROUNDS` rounds, at a rate that falls linearly to 0.
+
+    All rounds are one function of flat arrays, because compiling it is most of a small run.
 
     Attributes:
         density: the share of the entries that is left in the end.
@@ -51,24 +53,64 @@ class Compressor:
     dtype: DTypeLike
 
     @property
-    def entries(self) -> int:
-        return sum(map(math.prod, coded_shapes(self.lenet, self.subspace)))
+    def kept(self) -> int:
+        return math.ceil(self.density * self._ends[-1])
 
-    def start(self, key: Array) -> Progress:
-        if self.subspace:
-            matrices = [jnp.zeros(self.subspace.shape, self.dtype)]
-        else:
-            draws = jax.random.uniform(key, (self.entries,), self.dtype, -1, 1)
-            sizes = [math.prod(shape) for shape in self.lenet.shapes]
-            matrices = [
-                flat.reshape(shape) * math.sqrt(3 / shape[0])
-                for flat, shape in zip(jax.lax.split(draws, sizes), self.lenet.shapes, strict=True)
-            ]
-        masks = [jnp.ones(matrix.shape, bool) for matrix in matrices]
-        return Progress(Training.start((matrices, []), self._adam(0)), masks, jnp.int32(0))
+    def start(self, random: np.random.Generator) -> Progress:
+        """Weights of variance 1/rows, or the origin of the subspace. This cannot be traced."""
+        draws = [random.normal(0, shape[0] ** -0.5, math.prod(shape)) for shape in self._shapes]
+        entries = np.zeros(self.subspace.dim) if self.subspace else np.concatenate(draws)
+        codebooks = np.zeros((len(self._shapes), self.levels))
+        params = jnp.asarray(entries, self.dtype), jnp.asarray(codebooks, self.dtype)
+        mask = jnp.asarray(np.ones(len(entries), bool))
+        return Progress(*params, mask, self._adam().init(params), jnp.int32(0))
 
-    def prune(self, progress: Progress) -> Progress:
-        """Drop the entries whose loss would be felt least, down to this round's density.
+    def advance(
+        self, progress: Progress, images: Array, labels: Array, key: Array
+    ) -> tuple[Progress, Array]:
+        """One round on batches drawn at random from the images' bytes, and its mean loss."""
+        import optax
+
+        entries, codebooks, _, optimizer_state, rounds = progress
+        mask, adam = self._pruned(progress), self._adam()
+        # Quantising only the survivors costs next to nothing, so every round can do it.
+        (kept,) = jnp.nonzero(mask, size=self.kept, fill_value=len(mask))
+        owners = jnp.diff((kept[:, None] < self._ends[None]).astype(self.dtype), prepend=0)
+        fitted = fit_codebooks(entries.at[kept].get(fill_value=0), owners, self.levels)
+        codebooks = jnp.where(rounds == FIRST_QUANTISED, fitted, codebooks)
+
+        def loss(params: tuple[Array, Array], rows: Array) -> Array:
+            entries, codebooks = params
+            # The entries' gradient passes straight through the change that quantising makes.
+            values = jax.lax.stop_gradient(entries).at[kept].get(fill_value=0)
+            change = (quantised(values, owners, codebooks) - values) * (rounds >= FIRST_QUANTISED)
+            layers = self._matrices(jnp.where(mask, entries, 0).at[kept].add(change))
+            if self.subspace:
+                layers = self.subspace.layers(self.lenet, layers[0])
+            logits = self.lenet.logits(layers, images[rows].astype(self.dtype) / 255)
+            targets = jax.nn.one_hot(labels[rows], self.lenet.n_classes, dtype=self.dtype)
+            return optax.losses.softmax_cross_entropy(logits, targets).mean()
+
+        def step(carry: tuple, rows: Array) -> tuple[tuple, Array]:
+            params, state = carry
+            value, gradient = jax.value_and_grad(loss)(params, rows)
+            updates, state = adam.update(gradient, state, params)
+            return (optax.apply_updates(params, updates), state), value
+
+        batches = jax.random.bits(key, (self.steps_per_round, self.batch_size), jnp.uint32)
+        (params, optimizer_state), losses = jax.lax.scan(
+            step, ((entries, codebooks), optimizer_state), batches % len(labels)
+        )
+        return Progress(*params, mask, optimizer_state, rounds + 1), losses.mean()
+
+    def finished(self, progress: Progress) -> CompressedNetwork:
+        """The network after the last round. This cannot be traced."""
+        entries, codebooks, mask = map(np.asarray, progress[:3])
+        matrices = map(whole_numbers, self._matrices(entries), self._matrices(mask), codebooks)
+        return CompressedNetwork(self.lenet, self.subspace, tuple(matrices))
+
+    def _pruned(self, progress: Progress) -> Array:
+        """The mask without the entries whose loss would be felt least, at this round's density.
 
         An entry scores |w|·√v, where Adam's mean squared gradient v stands for the curvature, as
         in Optimal Brain Damage (LeCun et al. 1990). Unlike |w| alone, that compares across layers.
@@ -76,68 +118,31 @@ class Compressor:
         import optax
 
         if self.density == 1:
-            return progress
-        matrices, _ = progress.training.params
-        squares, _ = optax.tree_utils.tree_get(progress.training.optimizer_state, "nu")
-        scores = [
-            jnp.where(mask, jnp.abs(matrix) * jnp.sqrt(square) + 1e-30, 0)
-            for matrix, square, mask in zip(matrices, squares, progress.masks, strict=True)
-        ]
-        done = jnp.clip((progress.rounds - _FIRST_CUT + 1) / (_LAST_CUT - _FIRST_CUT + 1), 0, 1)
-        density = self.density ** (1 - (1 - done.astype(float)) ** 2)
-        masks = keep_highest(scores, jnp.ceil(density * self.entries).astype(jnp.int32))
-        return progress._replace(masks=masks)
+            return progress.mask
+        squares, _ = optax.tree_utils.tree_get(progress.optimizer_state, "nu")
+        scores = jnp.where(progress.mask, jnp.abs(progress.entries) * jnp.sqrt(squares) + 1e-30, 0)
+        done = np.clip((np.arange(ROUNDS) - _FIRST_CUT + 1) / (_LAST_CUT - _FIRST_CUT + 1), 0, 1)
+        counts = np.ceil(self.density ** (1 - (1 - done) ** 2) * self._ends[-1]).astype(np.int32)
+        return keep_highest(scores, jnp.asarray(counts)[progress.rounds])
 
-    def add_codebooks(self, progress: Progress) -> Progress:
-        matrices, _ = progress.training.params
-        pairs = zip(matrices, progress.masks, strict=True)
-        codebooks = [fit_codebook(matrix, mask, self.levels) for matrix, mask in pairs]
-        return progress._replace(training=Training.start((matrices, codebooks), self._adam(0)))
-
-    def train(
-        self, progress: Progress, images: Array, labels: Array, key: Array
-    ) -> tuple[Progress, Array]:
-        """One round on batches drawn at random from the images' bytes, and its mean loss."""
-        import optax
-
-        adam = self._adam(PRUNING_ROUNDS if progress.training.params[1] else 0)
-
-        def loss(params: Any, rows: Array) -> Array:
-            matrices, codebooks = params
-            if codebooks:
-                matrices = list(map(quantised, matrices, codebooks))
-            layers = [jnp.where(k, m, 0) for m, k in zip(matrices, progress.masks, strict=True)]
-            if self.subspace:
-                layers = self.subspace.layers(self.lenet, layers[0])
-            logits = self.lenet.logits(layers, images[rows].astype(self.dtype) / 255)
-            return optax.losses.softmax_cross_entropy_with_integer_labels(logits, labels[rows]).mean()
-
-        def step(training: Training, rows: Array) -> tuple[Training, Array]:
-            value, gradient = jax.value_and_grad(loss)(training.params, rows)
-            updates, state = adam.update(gradient, training.optimizer_state, training.params)
-            return Training(optax.apply_updates(training.params, updates), state), value
-
-        shape = (self.steps_per_round, self.batch_size)
-        batches = jax.random.bits(key, shape, jnp.uint32) % len(labels)
-        training, values = jax.lax.scan(step, progress.training, batches)
-        return Progress(training, progress.masks, progress.rounds + 1), values.mean()
-
-    def finished(self, progress: Progress) -> CompressedNetwork:
-        """The network after the last round. This cannot be traced."""
-        rounded = map(whole_numbers, *progress.training.params)
-        matrices = (
-            QuantisedMatrix(np.where(mask, integers, 0), int(exponent))
-            for (integers, exponent), mask in zip(rounded, progress.masks, strict=True)
-        )
-        return CompressedNetwork(self.lenet, self.subspace, tuple(matrices))
-
-    def _adam(self, first_round: int) -> Any:
+    def _adam(self) -> Any:
         import optax
 
         def rate(step: Array) -> Array:
-            elapsed = (step + 0.5) / self.steps_per_round / ROUNDS
-            left = 1 - first_round / ROUNDS - elapsed
-            return (self.lr * jnp.minimum(elapsed / _WARM_UP, left)).astype(self.dtype)
+            elapsed = (step + 0.5) / (self.steps_per_round * ROUNDS)
+            return (self.lr * jnp.minimum(elapsed / _WARM_UP, 1 - elapsed)).astype(self.dtype)
 
-        decay = jnp.asarray(self.weight_decay, self.dtype)
-        return optax.adamw(rate, b2=0.99, weight_decay=decay)
+        return optax.adamw(rate, b2=0.99, weight_decay=jnp.asarray(self.weight_decay, self.dtype))
+
+    def _matrices(self, flat: Any) -> list[Any]:
+        split = np.split if isinstance(flat, np.ndarray) else jnp.split
+        parts = split(flat, self._ends[:-1].tolist())
+        return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
+
+    @property
+    def _shapes(self) -> list[tuple[int, int]]:
+        return coded_shapes(self.lenet, self.subspace)
+
+    @property
+    def _ends(self) -> np.ndarray:
+        return np.cumsum([math.prod(shape) for shape in self._shapes])

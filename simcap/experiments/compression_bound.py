@@ -13,7 +13,7 @@ from simcap.certificates import ATTEMPTS, CERTIFICATE, Certificate, rounded_up
 from simcap.certificates.compressed import CodedNetwork, Recipe, load_images
 from simcap.compression.code import LARGEST_SEED, MOST_LAYERS, MOST_WEIGHTS
 from simcap.compression.table import size_table
-from simcap.compression.training import PRUNING_ROUNDS, ROUNDS, TUNING_ROUNDS, Compressor, Progress
+from simcap.compression.training import FIRST_QUANTISED, ROUNDS, Compressor, Progress
 from simcap.datasets import Dataset
 from simcap.engine.experiment import Measurements, StagedExperiment
 from simcap.engine.parameters import param, require_distinct
@@ -41,7 +41,7 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
     """
 
     default_replicates: ClassVar[int] = 2
-    host_steps: ClassVar[tuple[str, ...]] = ("measure",)
+    host_steps: ClassVar[tuple[str, ...]] = ("start", "measure")
 
     dtype: Literal["float64", "float32"] = param("float32", "The precision of training.")
     dataset: str = param("digits", "One of digits, mnist, fashion_mnist and cifar10.")
@@ -100,11 +100,11 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
         compressor = self._compressor
         steps = compressor.steps_per_round * np.arange(1, ROUNDS + 1)
         # Far more than any mask, codebook and indices can take.
-        capacity = 8 * math.ceil(self.density * compressor.entries) + 128 * len(self.widths) + 256
+        capacity = 8 * compressor.kept + 128 * len(self.widths) + 256
         return {
             "noise_percent": Axis(self.noise_percents, "noise, % of a layer's range"),
             "part": Axis(compression.PARTS, "part of the bit string"),
-            "step": Axis(steps, "step", marks={"quantised": int(steps[PRUNING_ROUNDS - 1])}),
+            "step": Axis(steps, "step", marks={"quantised": int(steps[FIRST_QUANTISED - 1])}),
             "byte": Axis(np.arange(capacity + sum(map(sum, compressor.lenet.shapes)) // 8)),
         }
 
@@ -131,22 +131,18 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
         ]
 
     def blocks(self) -> list[str]:
-        return ["prune"] * PRUNING_ROUNDS + ["quantise"] + ["tune"] * TUNING_ROUNDS
+        return ["round"] * ROUNDS
 
     def start(self, key: Array) -> State:
-        progress = self._compressor.start(jax.random.fold_in(key, ROUNDS))
-        return State(key, progress, jnp.zeros(ROUNDS, self.dtype))
+        random = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+        return State(key, self._compressor.start(random), jnp.zeros(ROUNDS, self.dtype))
 
     def advance(self, state: State, block: str) -> State:
-        compressor, (key, progress, losses) = self._compressor, state
-        if block == "quantise":
-            return State(key, compressor.add_codebooks(progress), losses)
-        if block == "prune":
-            progress = compressor.prune(progress)
+        key, progress, losses = state
         images, labels = self.data.x_train[: self.n_train], self.data.y_train[: self.n_train]
-        at = progress.rounds
-        progress, loss = compressor.train(progress, images, labels, jax.random.fold_in(key, at))
-        return State(key, progress, losses.at[at].set(loss))
+        round_key = jax.random.fold_in(key, progress.rounds)
+        after, loss = self._compressor.advance(progress, images, labels, round_key)
+        return State(key, after, losses.at[progress.rounds].set(loss))
 
     def measure(self, state: State) -> Measurements:
         network, data = self._compressor.finished(state.progress), self.data
@@ -186,7 +182,9 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
         columns = (result[name][0] for name in ("compressed_bits", "effective_bits", "bound"))
         rows = {
             f"noise {noise}%": (compressed, effective, rounded_up(bound))
-            for noise, compressed, effective, bound in zip(self.noise_percents, *columns, strict=True)
+            for noise, compressed, effective, bound in zip(
+                self.noise_percents, *columns, strict=True
+            )
         }
         full_size = self.train_size == len(self.data.y_train)
         table = size_table(self._compressor.lenet.size, rows, self.dataset if full_size else "")
