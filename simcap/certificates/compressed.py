@@ -14,6 +14,7 @@ from simcap.certificates.claims import ASSUMPTIONS, claim, noise_key
 from simcap.certificates.record import Certificate, array_checksum, file_checksums
 from simcap.certificates.settings import Setting, spell
 from simcap.compression import Message, count_errors, decode, effective_bits
+from simcap.compression.bits import from_bytes
 from simcap.datasets import NAMED, Dataset, load_dataset
 from simcap.errors import InputError
 
@@ -116,4 +117,7 @@ def issue(recipe: Mapping[str, Any], artefacts: Mapping[str, bytes]) -> Certific
         coded = CodedNetwork(msgspec.convert(recipe, Recipe), artefacts[NETWORK])
     except msgspec.ValidationError as error:
         raise InputError(f"the recipe is not valid: {error}") from None
+    length = coded.message.length
+    if from_bytes(coded.content)[length:] != "0" * (-length % 8):
+        raise InputError(f"{NETWORK} goes on after the network's code has ended")
     return coded.certificate(coded.training_errors())

@@ -48,11 +48,15 @@ def to_bytes(bits: str) -> bytes:
     return np.packbits(np.frombuffer(bits.encode(), np.uint8) == ord("1")).tobytes()
 
 
+def from_bytes(content: bytes) -> str:
+    return "".join(f"{byte:08b}" for byte in content)
+
+
 class Reader:
     """Reads from the front and never looks ahead, which is what makes a code prefix-free."""
 
     def __init__(self, content: bytes) -> None:
-        self._bits = "".join(f"{byte:08b}" for byte in content)
+        self._bits = from_bytes(content)
         self._position = self._marked = 0
 
     def natural(self, most: int) -> int:
