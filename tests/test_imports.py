@@ -27,6 +27,7 @@ MAY_IMPORT = {
     "certificates": {"bounds", "compression", "datasets", "kernels", "models", "supervised"},
 }
 MAY_IMPORT["certificates"] |= {"engine", "results"}
+MAY_IMPORT["features"] = {"kernels", "solvers"}
 MAY_IMPORT["experiments"] = set(MAY_IMPORT)
 MAY_IMPORT["benchmarks"] = set(MAY_IMPORT) - {"plotting"}
 MAY_IMPORT["cli"] = {"benchmarks", "certificates", "engine", "experiments", "plotting", "results"}
