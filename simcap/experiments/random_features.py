@@ -1,0 +1,215 @@
+"""Double descent with random features (Belkin, Hsu, Ma and Mandal 2019, figure 2)."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from simcap.engine.experiment import Measurements, StagedExperiment
+from simcap.engine.memory import free_host_bytes, too_large
+from simcap.engine.parameters import param, require_distinct
+from simcap.errors import InputError
+from simcap.features import FeatureKind, Fits, Path, Solutions, design_of, kernel_machine
+from simcap.results.layout import Axis, Metric, Panel, Theory
+from simcap.results.result import Result
+from simcap.supervised.squared_loss import FlatSample, SquaredLossExperiment
+
+if TYPE_CHECKING:
+    from matplotlib.figure import FigureBase
+
+_BELOW = (0.005, 0.01, 0.02, 0.035, 0.06, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 0.95)
+_MULTIPLES_OF_N = (*_BELOW, 1, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10)
+
+State = tuple[Array, Solutions]
+
+
+class Work(NamedTuple):
+    path: Path
+    sample: FlatSample
+    intercept: np.ndarray
+
+
+class RandomFeatures(SquaredLossExperiment, StagedExperiment):
+    """Double descent of minimum-norm least squares on random features of real data.
+
+    Each replicate draws training rows and features, and fits the first p features for every p
+    listed. The kernel machine is the limit of infinitely many.
+    """
+
+    default_replicates: ClassVar[int] = 10
+    traceable: ClassVar[bool] = False
+    default_train_size: ClassVar[int] = 1000
+
+    n_train: int | None = param(None, "Training points; null is all, up to 1,000.", at_least=1)
+    features: tuple[int, ...] | None = param(
+        None, "Numbers of columns; null runs from n/200 to 10n, closely around n.", at_least=1
+    )
+    feature_map: FeatureKind = param(
+        "fourier", "Cosines and sines or ReLUs of random projections, or the inputs' own columns."
+    )
+    bandwidth: float | None = param(
+        None,
+        "The length by which inputs are divided. null is the median distance to a nearest "
+        "neighbour for fourier, the root-mean-square norm for relu, and 1 for raw.",
+        above=0,
+    )
+    kernel_limit: bool = param(True, "Whether to fit the kernel machine, which needs n² memory.")
+
+    def check(self) -> None:
+        super().check()
+        if self.features is not None:
+            require_distinct(features=self.features)
+
+    @property
+    def _dimension(self) -> int:
+        return math.prod(self.data.input_shape)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """The values along the axis."""
+        sizes = np.maximum(np.round(self.train_size * np.array(_MULTIPLES_OF_N)), 1)
+        if self.feature_map == "raw":
+            if max(self.features or [0]) > self._dimension:
+                raise InputError(
+                    f"features={list(self.features or ())} asks for more than the "
+                    f"{self._dimension} raw columns of dataset={self.dataset}; list at most "
+                    f"{self._dimension}, or use feature_map=fourier"
+                )
+            every = np.linspace(1, self._dimension, 16).round()
+            sizes = np.append(sizes[sizes < self._dimension], every)
+        return list(self.features or np.unique(sizes).astype(int).tolist())
+
+    @property
+    def _solved_sizes(self) -> list[int]:
+        """The linear kernel's machine is one more fit on the path: that on all the columns."""
+        linear = self.kernel_limit and self.feature_map == "raw"
+        return self.sizes + [self._dimension] * linear
+
+    def axes(self) -> dict[str, Axis]:
+        marks = {f"p = n = {self.train_size:,}": self.train_size}
+        return {"features": Axis(self.sizes, "number of features p", "log", marks=marks)}
+
+    def metrics(self) -> dict[str, Metric]:
+        curves = self.score_metrics("features") | {
+            "weight_norm": Metric(("features",), "weight norm", "log"),
+            "rank": Metric(("features",), "numerical rank"),
+        }
+        limits = {
+            f"kernel_{name}": replace(metric, axes=(), label=f"kernel machine's {metric.label}")
+            for name, metric in curves.items()
+            if self.kernel_limit and metric.applies is None
+        }
+        scalars = {"distinct_rows": Metric(), "bandwidth_used": Metric()}
+        return curves | limits | scalars
+
+    def blocks(self) -> list[tuple[int, ...]]:
+        """The sizes that each block solves. Those up to n share a factorisation."""
+        n, sizes = self.train_size, sorted(set(self._solved_sizes))
+        self._require_memory(n, sizes)
+        return [tuple(p for p in sizes if p <= n), *((p,) for p in sizes if p > n)]
+
+    def _require_memory(self, n: int, sizes: list[int]) -> None:
+        side = n if self.kernel_limit and self.feature_map != "raw" else min(n, sizes[-1])
+        stacked = len(sizes) * self.outputs * (sizes[-1] + 4 * (n + self.test_size))
+        needed = np.dtype(self.dtype).itemsize * (5 * n * side + stacked)
+        if needed > free_host_bytes():
+            raise too_large(self, needed, free_host_bytes())
+
+    def start(self, key: Array) -> State:
+        return key, Solutions.empty(self._solved_sizes, self.train_size, self.outputs, self.dtype)
+
+    def advance(self, state: State, block: tuple[int, ...]) -> State:
+        key, solutions = state
+        work = self._take_work(key)
+        work.path.solve(solutions, block)
+        self._under_way.clear()
+        self._under_way[_name(key)] = work
+        return key, solutions
+
+    def measure(self, state: State) -> Measurements:
+        key, solutions = state
+        work = self._take_work(key)
+        design, count, raw = work.path.design, len(self.sizes), self.feature_map == "raw"
+        curves = self._scores(work, work.path.fits(solutions))
+        if not raw:  # as if each of the p columns were divided by √p
+            curves["weight_norm"] = curves["weight_norm"] * np.sqrt(self.sizes)
+        values = {name: curve[:count] for name, curve in curves.items()}
+        if self.kernel_limit:
+            limit = curves if raw else self._scores(work, kernel_machine(design))
+            values |= {f"kernel_{name}": curve[-1] for name, curve in limit.items()}
+        values |= {"distinct_rows": len(design.distinct_rows), "bandwidth_used": design.bandwidth}
+        return {name: values[name] for name in self.metrics()}
+
+    def _scores(self, work: Work, fits: Fits) -> dict[str, np.ndarray]:
+        scores = self.scores(work.sample, fits.train + work.intercept, fits.test + work.intercept)
+        return scores | {"weight_norm": fits.norms, "rank": fits.ranks}
+
+    @cached_property
+    def _under_way(self) -> dict[bytes, Work]:
+        """The last block's Gram matrix. It is too large to checkpoint, and is rebuilt if lost."""
+        return {}
+
+    def _take_work(self, key: Array) -> Work:
+        return self._under_way.pop(_name(key), None) or self.work_of(key)
+
+    def work_of(self, key: Array) -> Work:
+        """The path of the replicate with this key, with nothing solved yet."""
+        sample_key, feature_key = jax.random.split(key)
+        sample, sizes = self.flat_sample(sample_key), self._solved_sizes
+        # A table's columns are centred, and a regression's units arbitrary.
+        centred = bool(self.data.standardized.size) or not self.data.n_classes
+        intercept = sample.y_train.mean(axis=0) * centred
+        arrays = (sample.x_train, sample.x_test, sample.y_train - intercept)
+        design = design_of(feature_key, *arrays, self.feature_map, max(sizes), self.bandwidth)
+        return Work(Path(design, sizes), sample, intercept)
+
+    def theory(self) -> dict[str, Theory]:
+        """No values, only tails: as for a Gaussian design, means near p = n cannot be trusted."""
+        gap = np.abs(np.array(self.sizes) - self.train_size)
+        index = np.where(gap <= 3, (gap + 1) / 2, np.nan)
+        return {
+            "test_mse": Theory(np.nan, tail_index=index),
+            "weight_norm": Theory(np.nan, tail_index=np.where(gap <= 1, 2 * index, np.nan)),
+        }
+
+    def findings(self, result: Result) -> list[str]:
+        return [self.sample_note(), *self._rank_notes(result)]
+
+    def _rank_notes(self, result: Result) -> Iterator[str]:
+        distinct = result["distinct_rows"]
+        if distinct.min() < self.train_size:
+            yield (
+                f"About {np.median(distinct):,.0f} training rows are distinct, and that count "
+                "takes the place of n as the interpolation threshold."
+            )
+        short = result["rank"] < np.minimum(result["features"], distinct[:, None])
+        if short.any():
+            yield (
+                f"The features lose rank from p = {result['features'][short.any(axis=0)].min():,}"
+                f", and reach at most {result['rank'].max():,.0f}. Those fits drop the singular "
+                "values that rounding hides, as numpy.linalg.lstsq does."
+            )
+        raw = self.feature_map == "raw"
+        if self.kernel_limit and not raw and (result["kernel_rank"] < distinct).any():
+            yield (
+                "The kernel matrix is singular to rounding, so its machine is truncated and is "
+                "not the features' limit." + " Lower bandwidth." * (self.feature_map == "fourier")
+            )
+
+    def panels(self) -> list[Panel]:
+        names = ["test_error"] * bool(self.data.n_classes)
+        return [Panel((name,)) for name in (*names, "test_mse", "train_mse", "weight_norm")]
+
+    def draw(self, result: Result, figure: "FigureBase") -> None:
+        from simcap.plotting.random_features import draw_random_features
+
+        draw_random_features(result, figure)
+
+
+def _name(key: Array) -> bytes:
+    return np.asarray(jax.random.key_data(key)).tobytes()

@@ -1,0 +1,79 @@
+"""The figure of random_features."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from matplotlib.lines import Line2D
+
+from simcap.plotting.sheet import Sheet
+from simcap.plotting.style import GUIDE, MARK, PALETTE, log_scale, scientific
+from simcap.results.result import Result
+
+_KERNELS = {"fourier": "Gaussian", "relu": "arc-cosine", "raw": "linear"}
+_LIMIT = {"color": PALETTE[1], "linestyle": (0, (3, 1.5)), "linewidth": 1.0}
+
+
+def draw_random_features(result: Result, figure: FigureBase) -> None:
+    names = [panel.metrics[0] for panel in result.layout.panels]
+    sheet = Sheet(result, figure, *((2, 2) if len(names) == 4 else (1, 3)), height=0.85)
+    for name in names:
+        ax = sheet.panel(result.layout.metrics[name].label.capitalize())
+        sheet.curves(ax, name)
+        median = result.summary[name].median
+        limit = result.summary.get(f"kernel_{name}")
+        levels = median if limit is None else np.append(median, limit.median)
+        if limit is not None:
+            ax.axhline(float(limit.median), zorder=1, **_LIMIT)
+            sheet.key[_kernel_label(result)] = Line2D([], [], **_LIMIT)
+        if name == "test_error":
+            ax.plot(*_sorted(result, "train_error"), color=PALETTE[2], label="training")
+            ax.lines[0].set_label("test")
+            ax.set(title="(a) Classification error", ylabel="share misclassified")
+        elif ax.get_yscale() == "log":
+            _fit_around_peak(ax, result["features"], median, levels)
+        _mark_distinct_rows(ax, sheet)
+    if result.replicates == 1:
+        del sheet.key["median"], sheet.key["5–95% of replicates"]
+    sheet.finish()
+
+
+def _sorted(result: Result, name: str) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(result["features"])
+    return result["features"][order], result.summary[name].median[order]
+
+
+def _kernel_label(result: Result) -> str:
+    kind = result.manifest.settings["feature_map"]
+    truncated = kind != "raw" and (result["kernel_rank"] < result["distinct_rows"]).any()
+    return f"{_KERNELS[kind]} kernel machine" + (", truncated" if truncated else "")
+
+
+def _fit_around_peak(ax: Axes, x: np.ndarray, median: np.ndarray, levels: np.ndarray) -> None:
+    """Show every level but a lone peak, whose height is written beside it."""
+    levels = np.sort(levels[np.isfinite(levels) & (levels > 0)])
+    if len(levels) < 2:
+        return
+    top = min(levels[-1], 4 * levels[-2])
+    margin = max((top / levels[0]) ** 0.05, 1.1)
+    log_scale(ax, levels[0] / margin, top * margin)
+    peak = np.nanargmax(median)
+    if median[peak] > top * margin:
+        ax.annotate(
+            f"peak: {scientific(median[peak])}",
+            (x[peak], top * margin),
+            xytext=(-6, -8),
+            textcoords="offset points",
+            horizontalalignment="right",
+            color=GUIDE,
+            fontsize="small",
+        )
+
+
+def _mark_distinct_rows(ax: Axes, sheet: Sheet) -> None:
+    """Repeated rows move the threshold below n."""
+    distinct, x = np.median(sheet.result["distinct_rows"]), sheet.result["features"]
+    (n,) = sheet.result.layout.axes["features"].marks.values()
+    if distinct < 0.98 * n and x.min() <= distinct <= x.max():
+        look = MARK | {"color": PALETTE[3], "linewidth": 0.9}
+        ax.axvline(distinct, zorder=0.5, **look)
+        sheet.key["p = distinct rows"] = Line2D([], [], **look)
