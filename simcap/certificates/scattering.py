@@ -8,16 +8,15 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-_ANGLES = 8
+ANGLES = 8
 _STRIDE = 4
 _BORDER = 2
-CHANNELS = 1 + 2 * _ANGLES + _ANGLES**2
 
 
 def scattering(images: np.ndarray) -> np.ndarray:
     """Local averages of an image, of its wavelet moduli at two scales, and of their moduli.
 
-    It maps ``(n, height, width, colours)`` to ``(n, colours, CHANNELS, rows, columns)``, with one
+    It maps ``(n, height, width, colours)`` to ``(n, colours, 81, rows, columns)``, with one
     row and column for every four of the image's.
     """
     pads = [(_BORDER, _BORDER + -size % _STRIDE) for size in images.shape[1:3]]
@@ -38,7 +37,7 @@ def scattering(images: np.ndarray) -> np.ndarray:
 def _wavelets(height: int, width: int, scale: int) -> np.ndarray:
     """The spectra of Morlet wavelets, one per angle, on a torus."""
     rows, columns = np.meshgrid(*(fft.fftfreq(n, 1 / n) for n in (height, width)), indexing="ij")
-    angles = np.pi * np.arange(_ANGLES)[:, None, None] / _ANGLES
+    angles = np.pi * np.arange(ANGLES)[:, None, None] / ANGLES
     along = (rows * np.cos(angles) + columns * np.sin(angles)) / scale
     across = (columns * np.cos(angles) - rows * np.sin(angles)) / scale
     envelope = np.exp(-(along**2 + (across / 2) ** 2) / (2 * 0.8**2))

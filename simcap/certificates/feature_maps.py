@@ -1,0 +1,64 @@
+"""Fixed features. Each example is mapped by itself, so nothing is fitted to any data."""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from scipy import fft
+
+from simcap.certificates.scattering import ANGLES, scattering
+from simcap.certificates.threads import map_slices
+
+FeatureMap = Literal["raw", "normalized", "cosine", "scattering"]
+
+# Small enough for an image's second-order wavelet responses to stay in the cache.
+_ROWS = 16
+
+
+def fixed_features(name: FeatureMap, x: np.ndarray) -> np.ndarray:
+    """Float64 features of stored examples, of which bytes are first scaled to [0, 1]."""
+
+    def features(rows: slice) -> np.ndarray:
+        return _MAPS[name](x[rows] / (255.0 if x.dtype == np.uint8 else np.float64(1)))
+
+    def fill(rows: slice) -> None:
+        mapped[rows] = features(rows)
+
+    mapped = np.empty((len(x), *features(slice(1)).shape[1:]))
+    map_slices(fill, len(x), _ROWS if name == "scattering" else 1024)
+    return mapped
+
+
+def _normalized(x: np.ndarray, first_axis: int = 1) -> np.ndarray:
+    """Mean 0 and mean square 1 over the trailing axes; 0 where they are constant."""
+    axes = tuple(range(first_axis, x.ndim))
+    centred = x - x.mean(axis=axes, keepdims=True)
+    return centred / (np.sqrt(np.mean(centred**2, axis=axes, keepdims=True)) + 1e-9)
+
+
+def _cosine(x: np.ndarray) -> np.ndarray:
+    """A rotation that nearly decorrelates signals, which suits a diagonal posterior."""
+    return fft.dctn(_normalized(x), axes=range(1, x.ndim), norm="ortho").reshape(len(x), -1)
+
+
+def _scattering(images: np.ndarray) -> np.ndarray:
+    """Each channel normalised, then decorrelated over place and angle, less its finest detail."""
+    maps = fft.dctn(_normalized(scattering(images), 3), axes=(3, 4), norm="ortho")
+    n, colours, _, rows, columns = maps.shape
+    maps = maps[..., : math.ceil(2 * rows / 3), : math.ceil(2 * columns / 3)]
+    image, first, second = np.split(maps, [1, 1 + 2 * ANGLES], axis=2)
+    parts = (
+        image,
+        fft.dct(first.reshape(n, colours, 2, ANGLES, -1), axis=3, norm="ortho"),
+        fft.dctn(second.reshape(n, colours, ANGLES, ANGLES, -1), axes=(2, 3), norm="ortho"),
+    )
+    return np.concatenate([part.reshape(n, -1) for part in parts], axis=1)
+
+
+_MAPS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "raw": lambda x: x,
+    "normalized": _normalized,
+    "cosine": _cosine,
+    "scattering": _scattering,
+}

@@ -1,0 +1,148 @@
+"""Training a Gaussian posterior by minimising its bound, and a prior's mean by its noisy loss.
+
+Nothing here can make a certificate unsound, provided that a prior meets only its own examples.
+"""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from simcap import bounds
+from simcap.certificates.model import Examples, Gaussian, Model, Weights
+from simcap.models.training import Training, train_epoch
+
+if TYPE_CHECKING:
+    import optax
+
+# Stands in for the logarithmic terms of the bound, which barely move its minimum.
+_OVERHEAD_NATS = 30.0
+_FIRST_POWER = 0.05
+
+
+class Departure(NamedTuple):
+    """A posterior in its prior's units, so that one learning rate suits every layer."""
+
+    shift: Weights
+    log_scale: Weights
+
+    @classmethod
+    def none(cls, prior: Gaussian, tied: bool = False) -> "Departure":
+        """``tied`` gives the weights that leave one input of a layer the same variance."""
+        shapes = [mean.shape for mean in prior.mean]
+        scales = [(*shape[:-1], 1) for shape in shapes] if tied else shapes
+        return cls(*([np.zeros(shape, np.float32) for shape in each] for each in (shapes, scales)))
+
+    def applied_to(self, prior: Gaussian) -> Gaussian:
+        xp = self.shift[0].__array_namespace__()
+        return Gaussian(
+            [mean + std * shift for mean, std, shift in zip(*prior, self.shift, strict=True)],
+            [std * xp.exp(scale) for std, scale in zip(prior.std, self.log_scale, strict=True)],
+        )
+
+    def kl(self) -> Array:
+        return sum(
+            jnp.sum(shift**2) / 2 + shift.size * jnp.mean(jnp.expm1(2 * scale) / 2 - scale)
+            for shift, scale in zip(*self, strict=True)
+        )
+
+
+class Schedule(NamedTuple):
+    """Adam, with a learning rate that falls to 0 along a cosine."""
+
+    epochs: int
+    batch_size: int
+    lr: float
+
+    def optimizer(self, count: int) -> "optax.GradientTransformation":
+        import optax
+
+        steps = max(self.epochs * -(-count // self.batch_size), 1)
+        rate = optax.cosine_decay_schedule(self.lr, steps)
+        return optax.adam(lambda step: rate(step).astype(jnp.float32))
+
+    def start(self, params: Any) -> Training:
+        return Training.start(params, self.optimizer(1))
+
+
+def in_float32(tree: Any) -> Any:
+    def cast(leaf: Any) -> Array:
+        floating = jnp.issubdtype(np.result_type(leaf), jnp.floating)
+        return jax.device_put(np.asarray(leaf, np.float32) if floating else leaf)
+
+    return jax.tree.map(cast, tree)
+
+
+@partial(jax.jit, static_argnames=("model", "schedule"))
+def posterior_epoch(
+    model: Model,
+    schedule: Schedule,
+    prior: Gaussian,
+    training: Training,
+    examples: Examples,
+    epoch: Array,
+    key: Array,
+) -> tuple[Training, Array]:
+    """The state after one more epoch, and its KL.
+
+    The loss (1 − pᵃ)/a, for a chance p of being right, goes from nearly the log loss to the 0–1
+    risk itself at a = 1, halfway through. The risk alone would give up on a class that starts badly.
+    """
+    n = len(examples.y)
+    power = jnp.clip(2 * epoch / max(schedule.epochs - 1, 1), _FIRST_POWER, 1).astype(jnp.float32)
+
+    def loss(departure: Departure, batch: Examples, key: Array) -> Array:
+        log_success = model.log_success(departure.applied_to(prior), batch, key)
+        kl = departure.kl()
+        price = jax.lax.stop_gradient(_price_of_a_nat(-jnp.expm1(log_success).mean(), kl, n))
+        return -jnp.expm1(power * log_success).mean() / power + price * kl
+
+    optimizer = schedule.optimizer(n)
+    training, _ = train_epoch(loss, optimizer, training, examples, schedule.batch_size, key)
+    return training, training.params.kl()
+
+
+def learn_prior(
+    model: Model, schedule: Schedule, initial: Gaussian, examples: Examples, key: Array
+) -> Weights:
+    """A mean that is right under the noise of ``initial``, in float32."""
+    initial, examples = in_float32((initial, examples))
+    training = schedule.start(Departure.none(initial).shift)
+    for epoch in range(schedule.epochs):
+        training = _prior_epoch(
+            model, schedule, initial, training, examples, jax.random.fold_in(key, epoch)
+        )
+    return jax.device_get(_shifted(initial, training.params).mean)
+
+
+@partial(jax.jit, static_argnames=("model", "schedule"))
+def _prior_epoch(
+    model: Model,
+    schedule: Schedule,
+    initial: Gaussian,
+    training: Training,
+    examples: Examples,
+    key: Array,
+) -> Training:
+    def loss(shift: Weights, batch: Examples, key: Array) -> Array:
+        return -model.log_success(_shifted(initial, shift), batch, key).mean()
+
+    optimizer = schedule.optimizer(len(examples.y))
+    return train_epoch(loss, optimizer, training, examples, schedule.batch_size, key)[0]
+
+
+def _shifted(gaussian: Gaussian, shift: Weights) -> Gaussian:
+    means = [mean + std * step for mean, std, step in zip(*gaussian, shift, strict=True)]
+    return Gaussian(means, gaussian.std)
+
+
+def _price_of_a_nat(risk: Array, kl: Array, n: int) -> Array:
+    """The rise in risk that moves Seeger's bound as much as one nat of KL does."""
+    risk = jnp.clip(risk, 1e-3, 0.99)
+    bound = jnp.minimum(bounds.kl_inverse(risk, (kl + _OVERHEAD_NATS) / n), 0.999)
+    log_odds = jax.scipy.special.logit(bound) - jax.scipy.special.logit(risk)
+    # At the prior the price is so high that a network would never leave it.
+    return 1 / (n * jnp.maximum(log_odds, 0.5))

@@ -1,0 +1,152 @@
+"""Linear models, MLPs and CNNs whose weights are drawn afresh for every example.
+
+One forward pass serves both training, in JAX, and certifying, in NumPy's float64.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from simcap.certificates.model import (
+    Examples,
+    Gaussian,
+    Weights,
+    count_errors,
+    generator,
+    log_chance_of_winning,
+)
+from simcap.certificates.threads import map_slices
+
+_WINDOW = 3
+# Certificates depend on this, since each slice of rows has its own stream of noise.
+_ROWS = 256
+
+# Standard normals of a given shape.
+Noise = Callable[[tuple[int, ...]], Any]
+
+
+@dataclass(frozen=True)
+class Network:
+    """3×3 convolutions, each with a ReLU and 2×2 max pooling, then dense ReLU layers.
+
+    A layer is one ``(inputs + 1, outputs)`` matrix, whose last row is the bias.
+    """
+
+    input_shape: tuple[int, ...]
+    channels: tuple[int, ...]
+    hidden: tuple[int, ...]
+    n_classes: int
+
+    @property
+    def shapes(self) -> list[tuple[int, int]]:
+        depths = (self.input_shape[-1], *self.channels)
+        places = math.prod(side >> len(self.channels) for side in self.input_shape[:-1])
+        sizes = (places * depths[-1], *self.hidden, self.n_classes)
+        convolutions = [(_WINDOW**2 * a + 1, b) for a, b in pairwise(depths)]
+        return convolutions + [(a + 1, b) for a, b in pairwise(sizes)]
+
+    def forward(self, weights: Weights, x: Any) -> Any:
+        """The logits of fixed weights, in the library and dtype of the arguments."""
+        for kernel in weights[: len(self.channels)]:
+            x = _pooled(_affine(_patches(x), kernel))
+        x = x.reshape(len(x), -1)
+        for layer in weights[len(self.channels) : -1]:
+            x = _relu(_affine(x, layer))
+        return _affine(x, weights[-1])
+
+    def logits(self, weights: Weights, x: np.ndarray) -> np.ndarray:
+        weights = [np.asarray(layer, np.float64) for layer in weights]
+        return np.concatenate(
+            map_slices(lambda rows: self.forward(weights, x[rows]), len(x), _ROWS)
+        )
+
+    def log_success(self, posterior: Gaussian, batch: Examples, key: Array) -> Array:
+        keys = iter(jax.random.split(key, len(posterior.mean)))
+
+        def noise(shape: tuple[int, ...]) -> Array:
+            return jax.random.normal(next(keys), shape, batch.x.dtype)
+
+        # A kernel shared by the batch leaves the gradient unbiased, and is much quicker.
+        x = self._convolved(posterior, batch.x, noise, draws=1)
+        first, *others = self._dense_layers(posterior)
+        mean, std = _logit_moments(_moments(x, *first), others, noise)
+        return log_chance_of_winning(mean, std**2, batch.y)
+
+    def sampled_errors(
+        self, posterior: Gaussian, examples: Examples, passes: int, key: Array
+    ) -> int:
+        posterior = Gaussian(
+            [np.asarray(mean, np.float64) for mean in posterior.mean],
+            [_collapsed(np.asarray(std, np.float64)) for std in posterior.std],
+        )
+        first, *others = self._dense_layers(posterior)
+
+        def errors(rows: slice) -> int:
+            x, y = examples.x[rows], examples.y[rows]
+            noise, count, moments = generator(key, rows.start).standard_normal, 0, None
+            for _ in range(passes):
+                if moments is None or self.channels:
+                    moments = _moments(self._convolved(posterior, x, noise, len(x)), *first)
+                mean, std = _logit_moments(moments, others, noise)
+                count += count_errors(mean + std * noise(mean.shape), y)
+            return count
+
+        return sum(map_slices(errors, len(examples.y), _ROWS))
+
+    def _convolved(self, posterior: Gaussian, x: Any, noise: Noise, draws: int) -> Any:
+        """A kernel meets many patches, so it must really be drawn, unlike a dense layer."""
+        for mean, std in list(zip(*posterior, strict=True))[: len(self.channels)]:
+            kernels, patches = mean + std * noise((draws, *mean.shape)), _patches(x)
+            mapped = patches.reshape(draws, -1, patches.shape[-1]) @ kernels[:, :-1]
+            x = _pooled((mapped + kernels[:, -1:]).reshape(*x.shape[:3], -1))
+        return x.reshape(len(x), -1)
+
+    def _dense_layers(self, posterior: Gaussian) -> list[tuple[Any, Any]]:
+        layers = list(zip(*posterior, strict=True))[len(self.channels) :]
+        return [(mean, std**2) for mean, std in layers]
+
+
+def _moments(x: Any, mean: Any, var: Any) -> tuple[Any, Any]:
+    """Given its input, a dense layer's outputs are independent Gaussians (Kingma et al. 2015)."""
+    return _affine(x, mean), _affine(x * x, var) ** 0.5
+
+
+def _logit_moments(
+    moments: tuple[Any, Any], layers: list[tuple[Any, Any]], noise: Noise
+) -> tuple[Any, Any]:
+    for layer in layers:
+        mean, std = moments
+        moments = _moments(_relu(mean + std * noise(mean.shape)), *layer)
+    return moments
+
+
+def _collapsed(std: np.ndarray) -> np.ndarray:
+    """One column if all are equal, which halves the work of a dense layer."""
+    return std[:, :1].copy() if (std == std[:, :1]).all() else std
+
+
+def _affine(x: Any, layer: Any) -> Any:
+    return x @ layer[:-1] + layer[-1].reshape((1,) * (x.ndim - 1) + (-1,))
+
+
+def _relu(x: Any) -> Any:
+    return np.maximum(x, 0) if isinstance(x, np.ndarray) else jax.nn.relu(x)
+
+
+def _patches(x: Any) -> Any:
+    xp, (height, width) = x.__array_namespace__(), x.shape[1:3]
+    padded = xp.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)])
+    shifts = np.ndindex(_WINDOW, _WINDOW)
+    return xp.concatenate([padded[:, i : i + height, j : j + width] for i, j in shifts], axis=-1)
+
+
+def _pooled(x: Any) -> Any:
+    n, height, width, depth = x.shape
+    even = x[:, : height // 2 * 2, : width // 2 * 2]
+    return _relu(even.reshape(n, height // 2, 2, width // 2, 2, depth).max(axis=(2, 4)))
