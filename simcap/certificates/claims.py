@@ -63,11 +63,12 @@ def claim(
         errors: the mistakes in all passes over the ``n`` examples.
         passes: of a random predictor; None if the count is exact.
         samples: the independent draws of weights in those passes, each of which met equally many
-            examples. By default every example had its own in every pass.
+            examples. By default every example had its own in every pass. Without ``passes``, each
+            draw met one example, and on average all examples were met equally often.
     """
-    if (passes is None) != (sampling_delta is None):
-        raise InputError("a sampled risk needs both passes and sampling_delta")
-    trials = n * (passes or 1)
+    if (passes is None and samples is None) != (sampling_delta is None):
+        raise InputError("a sampled risk needs sampling_delta, and passes or samples")
+    trials = n * passes if passes else samples or n
     if not 0 <= errors <= trials or (samples or 0) > trials:
         raise InputError(f"errors={errors} or samples={samples} cannot come from {trials} trials")
     risk = min(math.nextafter(errors / trials, 2), 1.0) if errors else 0.0

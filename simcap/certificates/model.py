@@ -39,9 +39,9 @@ class Model(Protocol):
         """A smooth estimate, for training, of each example's log chance of being right."""
 
     def sampled_errors(
-        self, posterior: Gaussian, examples: Examples, passes: int, key: Array
+        self, posterior: Gaussian, examples: Examples, samples: int, key: Array
     ) -> int:
-        """The mistakes in float64, with independent weights for every example in every pass."""
+        """The mistakes in float64 of independent draws of weights, each on one example."""
 
 
 def count_errors(logits: np.ndarray, y: np.ndarray) -> int:

@@ -22,6 +22,7 @@ from simcap.certificates.model import (
     log_chance_of_winning,
 )
 from simcap.certificates.threads import map_slices
+from simcap.errors import InputError
 
 _WINDOW = 3
 # Certificates depend on this, since each slice of rows has its own stream of noise.
@@ -79,8 +80,11 @@ class Network:
         return log_chance_of_winning(mean, std**2, batch.y)
 
     def sampled_errors(
-        self, posterior: Gaussian, examples: Examples, passes: int, key: Array
+        self, posterior: Gaussian, examples: Examples, samples: int, key: Array
     ) -> int:
+        passes, rest = divmod(samples, len(examples.y))
+        if rest:
+            raise InputError(f"samples={samples} is not a whole number of passes")
         posterior = Gaussian(
             [np.asarray(mean, np.float64) for mean in posterior.mean],
             [_collapsed(np.asarray(std, np.float64)) for std in posterior.std],

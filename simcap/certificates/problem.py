@@ -1,0 +1,186 @@
+"""A model, its prior and its examples: all that is fixed before a posterior is trained."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import jax
+import msgspec
+import numpy as np
+
+from simcap import kernels
+from simcap.certificates.claims import ASSUMPTIONS, claim, equal_share
+from simcap.certificates.fit import POSTERIOR, Fit
+from simcap.certificates.learning import Schedule, learn_prior
+from simcap.certificates.model import (
+    Examples,
+    Gaussian,
+    Model,
+    Weights,
+    count_errors,
+    flattened,
+    unflattened,
+)
+from simcap.certificates.record import Certificate, array_checksum, file_checksums
+from simcap.certificates.settings import Setting
+from simcap.errors import InputError
+
+CLAIMS = ("gibbs", "single_draw", "holdout")
+_LEARNT = f"The prior's mean in {POSTERIOR} was learnt from its own split alone, by its settings."
+
+
+class Split(NamedTuple):
+    """The rows that train a prior, and those that the bound counts."""
+
+    prior: np.ndarray
+    bound: np.ndarray
+
+    @classmethod
+    def of(cls, available: int, used: int, prior_share: float, seed: int) -> "Split":
+        rows = np.random.Generator(np.random.PCG64(seed)).permutation(available)[:used]
+        cut = round(prior_share * used)
+        if not (0 <= cut < used and (cut > 0 or prior_share == 0)):
+            raise InputError(
+                f"prior_share={prior_share} of {used} examples leaves the prior or the bound "
+                "with none; move it towards 0.5, or give 0 for a data-free prior"
+            )
+        return cls(rows[:cut], rows[cut:])
+
+
+class Evidence(NamedTuple):
+    """All that a certificate takes from a `Fit` and the bound's examples."""
+
+    sampled_errors: int
+    kl: float
+    draw_errors: int
+    log_ratio: float
+    prior_errors: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Problem:
+    """Certifies Gaussian posteriors. The caller turns JAX's 64-bit mode on.
+
+    Attributes:
+        initial: the data-free prior, which a learnt one starts from.
+        stored: the examples before ``features``, which must map each by itself.
+        samples: the draws of weights that estimate the posterior's training risk.
+        given: further arrays that the certificate depends on, to be checksummed with the data.
+    """
+
+    kind: str
+    description: str
+    model: Model
+    initial: Gaussian
+    stored: Examples
+    features: Callable[[np.ndarray], np.ndarray]
+    split: Split
+    samples: int
+    delta: float
+    settings: tuple[Setting, ...]
+    recipe: dict[str, Any]
+    assumptions: tuple[str, ...] = ()
+    given: tuple[np.ndarray, ...] = ()
+
+    @property
+    def learnt(self) -> bool:
+        return len(self.split.prior) > 0
+
+    @property
+    def size(self) -> int:
+        return sum(layer.size for layer in self.initial.mean)
+
+    @cached_property
+    def examples(self) -> Examples:
+        """Those that the bound counts."""
+        return self._examples(self.split.bound)
+
+    @cached_property
+    def checksum(self) -> str:
+        return array_checksum(*self.stored, *self.given)
+
+    def weights(self, vector: np.ndarray) -> Weights:
+        return unflattened(vector, [layer.shape for layer in self.initial.mean])
+
+    def learn_prior(self, schedule: Schedule, seed: int) -> np.ndarray:
+        """The ``prior_mean`` of a `Fit`."""
+        if not self.learnt:
+            return np.zeros(0, np.float32)
+        own = self._examples(self.split.prior)
+        return flattened(learn_prior(self.model, schedule, self.initial, own, jax.random.key(seed)))
+
+    def prior(self, prior_mean: np.ndarray) -> Gaussian:
+        return Gaussian(self.weights(prior_mean), self.initial.std) if self.learnt else self.initial
+
+    def posterior(self, fit: Fit) -> Gaussian:
+        return Gaussian(self.weights(fit.mean), self.weights(fit.std))
+
+    def errors(self, vector: np.ndarray, examples: Examples) -> int:
+        return count_errors(self.model.logits(self.weights(vector), examples.x), examples.y)
+
+    def evidence(self, fit: Fit) -> Evidence:
+        fit.require_valid(self.size, self.learnt)
+        mean, std, centre, spread = (
+            np.asarray(vector, np.float64)
+            for vector in (fit.mean, fit.std, *self.prior(fit.prior_mean).flat())
+        )
+        pair, drawn = (mean, std**2, centre, spread**2), fit.single_draw(self.checksum)
+        key = fit.key(self.checksum, self.samples)
+        return Evidence(
+            self.model.sampled_errors(self.posterior(fit), self.examples, self.samples, key),
+            float(kernels.gaussian_kl_diagonal(*pair)),
+            self.errors(drawn, self.examples),
+            float(kernels.gaussian_log_ratio(drawn, *pair)),
+            self.errors(centre, self.examples) if self.learnt else 0,
+        )
+
+    def certificate(self, fit: Fit, evidence: Evidence) -> Certificate:
+        # The hold-out's quarter is set aside even when unused, so that no share depends on a
+        # setting, and the kind of prior may be chosen by the bound that it gives.
+        share = equal_share(self.delta, 4)
+        shared: dict[str, Any] = dict(n=len(self.split.bound), settings=self.settings, delta=share)
+        claims = [
+            claim(
+                "gibbs",
+                f"{self.description}, its weights drawn from the posterior for each prediction",
+                "seeger",
+                errors=evidence.sampled_errors,
+                kl=evidence.kl,
+                samples=self.samples,
+                sampling_delta=share,
+                **shared,
+            ),
+            claim(
+                "single_draw",
+                "the same model at one fixed draw from the posterior",
+                "single_draw",
+                errors=evidence.draw_errors,
+                kl=evidence.log_ratio,
+                **shared,
+            ),
+        ]
+        if self.learnt:
+            predictor = "the same model at the learnt prior's mean, by the hold-out bound"
+            errors = evidence.prior_errors
+            claims.append(claim("holdout", predictor, "holdout", errors=errors, kl=0.0, **shared))
+        return Certificate(
+            kind=self.kind,
+            delta=self.delta,
+            claims=tuple(claims),
+            settings=self.settings,
+            assumptions=(*ASSUMPTIONS, *self.assumptions, *[_LEARNT] * self.learnt),
+            recipe=self.recipe,
+            data_checksum=self.checksum,
+            artefacts=file_checksums({POSTERIOR: fit.to_bytes()}),
+        )
+
+    def reissue(self, content: bytes) -> Certificate:
+        """The certificate of a saved posterior, from nothing but its weights."""
+        fit = Fit.from_bytes(content)
+        certificate = self.certificate(fit, self.evidence(fit))
+        # Another NumPy may pack the same arrays into other bytes.
+        return msgspec.structs.replace(certificate, artefacts=file_checksums({POSTERIOR: content}))
+
+    def _examples(self, rows: np.ndarray) -> Examples:
+        return Examples(self.features(self.stored.x[rows]), self.stored.y[rows])
