@@ -12,7 +12,11 @@ from simcap.kernels.domains import VECTOR, Domain, checked
 _LOG_RATIO = Domain(lambda x: x > -np.inf, "a number, or +infinity", "up")
 _MARGINS = Domain(lambda x: abs(x) <= 1, "margins in [−1, 1], from normalised_margins", "down", 1)
 _SIGNS = Domain(lambda x: abs(x) == 1, "labels of −1 and +1")
-_COUNTS = Domain(lambda x: (x >= 0) & (x % 1 == 0), "whole numbers, at least 0", axes=1)
+_COUNTS = Domain(
+    lambda x: (x >= 0) & (x % 1 == 0) & (x > 0).any(axis=-1 if x.ndim else None, keepdims=True),
+    "whole numbers, at least 0 and not all 0",
+    axes=1,
+)
 _SCALES = 48
 
 

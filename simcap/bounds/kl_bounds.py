@@ -11,11 +11,13 @@ from jax import Array, lax
 
 from simcap.bounds.arguments import PAC_BAYES, TWO_OR_MORE, maurer_term, round_up
 from simcap.bounds.inversion import kl_inverse
-from simcap.kernels.domains import POSITIVE, Domain, checked
+from simcap.kernels.domains import Domain, checked
 
 # A rounding of β or α matters only in 1 − β and log α, so it goes the way that shrinks those.
 _BETA = Domain(lambda x: (x > 0) & (x < 1), "a number above 0 and below 1", "up")
 _ALPHA = Domain(lambda x: (x > 1) & (x < jnp.inf), "a finite number above 1", "down")
+# The same in both precisions, and narrow enough that float32 holds λ/n for any real sample.
+_LAMBDA = Domain(lambda x: (x >= 1e-20) & (x <= 1e38), "a number from 1e-20 to 1e38")
 # Past λ/n = 60 Catoni's bound cannot fall by as much as a rounding.
 _LARGEST_GAMMA = 60.0
 
@@ -47,7 +49,7 @@ def linear(risk: Array, kl: Array, n: Array, delta: Array, beta: Array) -> Array
     return round_up((risk + (kl - jnp.log(delta)) / n / (2 * (1 - beta))) / beta)
 
 
-@checked(**PAC_BAYES, lam=POSITIVE)
+@checked(**PAC_BAYES, lam=_LAMBDA)
 def catoni_fixed(risk: Array, kl: Array, n: Array, delta: Array, lam: Array) -> Array:
     """R ≤ Φ⁻¹(r + (K + log(1/δ))/λ) (Catoni 2007, theorem 1.2.6). It is not clipped at 1.
 

@@ -114,7 +114,9 @@ def sampled_seeger(
             beforehand. A draw shared by many points counts once.
     """
     concrete = not any(isinstance(d, jax.core.Tracer) for d in (delta, sampling_delta))
-    if concrete and np.any(np.greater_equal(sampling_delta, delta)):
+    # What is left is rounded down, so it must be more than a few roundings.
+    eps = float(jnp.finfo(common_dtype(risk, kl, n, delta, samples, sampling_delta)).eps)
+    if concrete and np.any(np.greater_equal(sampling_delta, np.multiply(delta, 1 - 8 * eps))):
         raise InputError(
             f"sampling_delta={sampling_delta} leaves nothing of delta={delta}; give a smaller one"
         )

@@ -67,3 +67,22 @@ def test_a_scalar_mean_stands_for_every_coordinate():
     identity = jnp.eye(3)
     assert kernels.gaussian_kl_standard(1.0, identity) == pytest.approx(1.5)
     assert kernels.gaussian_renyi(1.0, identity, 0.0, identity, 2.0) == pytest.approx(3)
+
+
+@pytest.mark.parametrize("counts", [0, [0, 0], [[1, 0], [0, 0]]])
+def test_a_margin_bound_needs_a_point(counts):
+    with pytest.raises(InputError, match="not all 0"):
+        bounds.margin([0.5, 0.2], 0.05, counts)
+
+
+def test_sampling_must_leave_more_of_delta_than_a_rounding():
+    with pytest.raises(InputError, match="leaves nothing"):
+        bounds.sampled_seeger(0.1, 5.0, 1000, 0.05, 1000, 0.05 - 1e-9)
+    assert 0.1 < bounds.sampled_seeger(0.1, 5.0, 1000, 0.05, 1000, 0.05 - 1e-7) < 1
+
+
+@pytest.mark.parametrize(("beyond", "edge"), [(1e39, 1e38), (1e-46, 1e-20)])
+def test_lambda_must_fit_in_float32(beyond, edge):
+    with pytest.raises(InputError, match="lam="):
+        bounds.catoni_fixed(0.0, 5.0, 1000, 0.05, beyond)
+    assert np.isfinite(bounds.catoni_fixed(0.0, 5.0, 1000, 0.05, edge))
