@@ -1,6 +1,8 @@
 """Risk certificates: bounds on a trained predictor's true error that anyone can recompute."""
 
 from simcap.certificates.claims import ASSUMPTIONS, ATTEMPTS, claim, equal_share, noise_key
+from simcap.certificates.gaussian import load_weights
+from simcap.certificates.own_model import Certified, certify_model, verify_model
 from simcap.certificates.record import (
     CERTIFICATE,
     Certificate,
@@ -18,18 +20,22 @@ __all__ = [
     "ATTEMPTS",
     "CERTIFICATE",
     "Certificate",
+    "Certified",
     "Claim",
     "Setting",
     "Share",
     "VerificationError",
     "array_checksum",
+    "certify_model",
     "claim",
     "code_word",
     "equal_share",
     "file_checksums",
+    "load_weights",
     "nats",
     "noise_key",
     "rounded_up",
     "spell",
     "verify",
+    "verify_model",
 ]

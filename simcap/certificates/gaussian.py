@@ -1,6 +1,7 @@
 """The keys of a Gaussian certificate on a data set, from which its prior is rebuilt."""
 
 import math
+import os
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, get_args
@@ -13,11 +14,12 @@ from simcap.certificates.learning import Schedule
 from simcap.certificates.model import Examples, Gaussian, Weights
 from simcap.certificates.network import Network
 from simcap.certificates.problem import Problem, Split
-from simcap.certificates.record import Certificate
+from simcap.certificates.record import CERTIFICATE, Certificate
 from simcap.certificates.settings import Setting, spell
 from simcap.datasets import NAMED, Dataset
 from simcap.engine.parameters import param
 from simcap.errors import InputError
+from simcap.results.files import read_arrays, read_record, user_path
 from simcap.supervised import DatasetExperiment
 
 Architecture = Literal["linear", "mlp", "cnn"]
@@ -186,3 +188,11 @@ def relearn(recipe: Mapping[str, Any], artefacts: Mapping[str, bytes]) -> Certif
                 "Float32 training repeats only on like hardware and software"
             )
     return problem.reissue(artefacts[POSTERIOR])
+
+
+def load_weights(folder: str | os.PathLike[str]) -> tuple[Gaussian, Weights]:
+    """A run's posterior and its certified single draw, layer by layer as `Network` has them."""
+    certificate = read_record(user_path(folder) / CERTIFICATE, Certificate)
+    fit = Fit(**read_arrays(user_path(folder) / POSTERIOR))
+    problem = GaussianRecipe(**certificate.recipe).problem
+    return problem.posterior(fit), problem.weights(fit.single_draw(certificate.data_checksum))

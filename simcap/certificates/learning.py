@@ -13,6 +13,7 @@ from jax import Array
 
 from simcap import bounds
 from simcap.certificates.model import Examples, Gaussian, Model, Weights
+from simcap.certificates.network import Network
 from simcap.models.training import Training, train_epoch
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def posterior_epoch(
     """The state after one more epoch, and its KL.
 
     The loss (1 − pᵃ)/a, for a chance p of being right, goes from nearly the log loss to the 0–1
-    risk itself at a = 1, halfway through. The risk alone would give up on a class that starts badly.
+    risk itself at a = 1, halfway through. The risk alone gives up on a class that starts badly.
     """
     n = len(examples.y)
     power = jnp.clip(2 * epoch / max(schedule.epochs - 1, 1), _FIRST_POWER, 1).astype(jnp.float32)
@@ -132,6 +133,38 @@ def _prior_epoch(
 
     optimizer = schedule.optimizer(len(examples.y))
     return train_epoch(loss, optimizer, training, examples, schedule.batch_size, key)[0]
+
+
+@partial(jax.jit, static_argnames=("network", "batch_size"))
+def plain_sgd(
+    network: Network,
+    batch_size: int,
+    max_epochs: int,
+    lr: Array,
+    momentum: Array,
+    target_error: Array,
+    weights: Weights,
+    examples: Examples,
+    key: Array,
+) -> Weights:
+    """Descend the cross-entropy, with no thought of a bound, until the error is low enough."""
+    import optax
+
+    def loss(weights: Weights, batch: Examples, _: Array) -> Array:
+        logits = network.forward(weights, batch.x)
+        return optax.softmax_cross_entropy_with_integer_labels(logits, batch.y).mean()
+
+    def unfinished(state: tuple[Array, Training]) -> Array:
+        guesses = network.forward(state[1].params, examples.x).argmax(axis=1)
+        return (state[0] < max_epochs) & (jnp.mean(guesses != examples.y) > target_error)
+
+    def epoch(state: tuple[Array, Training]) -> tuple[Array, Training]:
+        own_key = jax.random.fold_in(key, state[0])
+        return state[0] + 1, train_epoch(loss, sgd, state[1], examples, batch_size, own_key)[0]
+
+    sgd = optax.sgd(lr, momentum)
+    start = (jnp.int32(0), Training.start(weights, sgd))
+    return jax.lax.while_loop(unfinished, epoch, start)[1].params
 
 
 def _shifted(gaussian: Gaussian, shift: Weights) -> Gaussian:

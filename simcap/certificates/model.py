@@ -67,8 +67,8 @@ def flattened(weights: Weights) -> np.ndarray:
 
 def unflattened(vector: np.ndarray, shapes: Sequence[tuple[int, ...]]) -> Weights:
     ends = np.cumsum([np.prod(shape, dtype=int) for shape in shapes])
-    parts = np.split(vector, ends[:-1])
-    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+    parts, batch = np.split(vector, ends[:-1], axis=-1), vector.shape[:-1]
+    return [part.reshape(batch + shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def generator(key: Array, *stream: int) -> np.random.Generator:

@@ -27,7 +27,7 @@ from simcap.certificates.settings import Setting
 from simcap.errors import InputError
 
 CLAIMS = ("gibbs", "single_draw", "holdout")
-_LEARNT = f"The prior's mean in {POSTERIOR} was learnt from its own split alone, by its settings."
+LEARNT = f"The prior's mean in {POSTERIOR} was learnt from its own split alone, by its settings."
 
 
 class Split(NamedTuple):
@@ -139,7 +139,11 @@ class Problem:
         # The hold-out's quarter is set aside even when unused, so that no share depends on a
         # setting, and the kind of prior may be chosen by the bound that it gives.
         share = equal_share(self.delta, 4)
-        shared: dict[str, Any] = dict(n=len(self.split.bound), settings=self.settings, delta=share)
+        shared: dict[str, Any] = {
+            "n": len(self.split.bound),
+            "settings": self.settings,
+            "delta": share,
+        }
         claims = [
             claim(
                 "gibbs",
@@ -169,7 +173,7 @@ class Problem:
             delta=self.delta,
             claims=tuple(claims),
             settings=self.settings,
-            assumptions=(*ASSUMPTIONS, *self.assumptions, *[_LEARNT] * self.learnt),
+            assumptions=(*ASSUMPTIONS, *self.assumptions, *[LEARNT] * self.learnt),
             recipe=self.recipe,
             data_checksum=self.checksum,
             artefacts=file_checksums({POSTERIOR: fit.to_bytes()}),

@@ -30,11 +30,14 @@ class VerificationError(SimcapError):
     """A certificate that does not follow from its artefacts and the data."""
 
 
-def verify(folder: str | os.PathLike[str], issue: Issue | None = None) -> Certificate:
+def verify(
+    folder: str | os.PathLike[str], issue: Issue | None = None, *, relearn: bool = False
+) -> Certificate:
     """The certificate in a folder, recomputed. It raises unless every field agrees.
 
     Args:
         issue: recomputes it; by default the code of the certificate's kind.
+        relearn: whether to train a learnt prior again too, by the kind's ``relearn``.
     """
     path = user_path(folder)
     path = path if path.name == CERTIFICATE else path / CERTIFICATE
@@ -48,9 +51,12 @@ def verify(folder: str | os.PathLike[str], issue: Issue | None = None) -> Certif
     for name, checksum in file_checksums(artefacts).items():
         if checksum != stated.artefacts[name]:
             raise VerificationError(f"refused: {name} is not the file that {path} certifies")
+    if issue is None:
+        kind = import_module(KINDS[stated.kind])
+        issue = kind.relearn if relearn and hasattr(kind, "relearn") else kind.issue
     try:
         with jax.enable_x64(True):
-            found = (issue or import_module(KINDS[stated.kind]).issue)(stated.recipe, artefacts)
+            found = issue(stated.recipe, artefacts)
     except (InputError, KeyError, TypeError) as error:
         raise VerificationError(
             f"refused: {path} cannot be recomputed from its recipe and artefacts ({error})"

@@ -14,11 +14,19 @@ def main() -> NoReturn:
 def _command() -> int:
     parser = argparse.ArgumentParser("simcap-verify", description=__doc__.partition(": ")[2])
     parser.add_argument("folders", nargs="+", type=Path, help="runs that hold a certificate.json")
-    folders = parser.parse_args().folders
+    parser.add_argument(
+        "--relearn", action="store_true", help="also train a learnt prior again, and compare"
+    )
+    arguments = parser.parse_args()
     from simcap.certificates import verify
+    from simcap.certificates.problem import LEARNT
 
-    for folder in folders:
-        certificate = verify(folder)
+    for folder in arguments.folders:
+        certificate = verify(folder, relearn=arguments.relearn)
+        assumed = list(certificate.assumptions)
         print(f"{folder}: verified.", *certificate.sentences(), sep="\n")
-        print("Assumed, and not checked:", *certificate.assumptions, sep="\n  ")
+        if arguments.relearn and LEARNT in assumed:
+            assumed.remove(LEARNT)
+            print("The prior was learnt again from its split, and is the saved one.")
+        print("Assumed, and not checked:", *assumed, sep="\n  ")
     return 0

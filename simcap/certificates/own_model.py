@@ -1,0 +1,186 @@
+"""Certifying a model of one's own, from an apply function, a parameter pytree and data."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simcap.certificates.fit import POSTERIOR, Fit
+from simcap.certificates.functions import Apply, FunctionModel
+from simcap.certificates.learning import Departure, Schedule, in_float32, posterior_epoch
+from simcap.certificates.model import Examples, Gaussian, flattened
+from simcap.certificates.problem import Problem, Split
+from simcap.certificates.record import CERTIFICATE, Certificate
+from simcap.certificates.settings import spell
+from simcap.certificates.verification import verify
+from simcap.engine.parameters import Parameters, param, plain, suggestion
+from simcap.errors import InputError
+from simcap.results.files import locked, replacing, user_path
+
+_GIVEN = "The apply function and the initial parameters follow from the settings, not the examples."
+
+
+class Options(Parameters):
+    """The keywords of `certify_model`."""
+
+    prior_std: float = param(0.1, "The prior's standard deviation for every weight.", above=0)
+    prior_share: float = param(0.0, "The share that trains the prior.", at_least=0, below=1)
+    prior_epochs: int = param(30, "Passes of a learnt prior over its points.", at_least=1)
+    prior_batch_size: int = param(100, "Points per step of a learnt prior.", at_least=1)
+    prior_lr: float = param(0.3, "A learnt prior's first step size, in deviations.", above=0)
+    prior_seed: int = param(0, "Seeds the split and a learnt prior.", at_least=0, below=2**32)
+    pretrained: bool = param(False, "Whether the initial parameters were trained on other data.")
+    epochs: int = param(50, "Passes of the posterior over the bound's points.", at_least=0)
+    batch_size: int = param(100, "Points per step.", at_least=1)
+    lr: float = param(0.05, "The first step size, in the prior's deviations.", above=0)
+    seed: int = param(0, "Seeds the posterior's training.", at_least=0, below=2**32)
+    samples: int = param(50_000, "Draws of weights that estimate the error.", at_least=1)
+    delta: float = param(0.05, "The probability with which a bound may fail.", above=0, below=1)
+
+
+@dataclass(frozen=True)
+class Certified:
+    """A certificate, and its predictors as pytrees like the initial parameters."""
+
+    certificate: Certificate
+    mean: Any
+    std: Any
+    single_draw: Any
+    fit: Fit
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        files = {POSTERIOR: self.fit.to_bytes(), CERTIFICATE: self.certificate.to_json()}
+        with locked(user_path(folder)):
+            for name, content in files.items():
+                with replacing(user_path(folder) / name) as file:
+                    file.write(content)
+
+
+def certify_model(
+    apply: Apply,
+    initial: Any,
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    settings: Mapping[str, Any],
+    trained: Any = None,
+    **options: Any,
+) -> Certified:
+    """Train a Gaussian posterior by minimising its bound, and certify it.
+
+    Args:
+        apply: maps parameters and one example to its logits.
+        initial: the centre of the prior, which must not have seen ``x`` or ``y``.
+        settings: every choice behind ``apply`` and ``initial``, such as widths and the seed. They
+            are paid for by their code length, as the options that shape the prior are.
+        trained: parameters for the posterior to start from, which may have seen all the data.
+        options: see `Options`.
+    """
+    for name in options.keys() - Options.keys_by_name().keys():
+        raise InputError(f"{name} is not an option; {suggestion(name, Options.keys_by_name())}")
+    keys, model = Options(**options), FunctionModel(apply, initial)
+    with jax.enable_x64(True):
+        problem = _problem(model, initial, x, y, plain(settings), keys)
+        schedule = Schedule(keys.prior_epochs, keys.prior_batch_size, keys.prior_lr)
+        prior_mean = problem.learn_prior(schedule, keys.prior_seed)
+        prior = problem.prior(prior_mean)
+        departure = Departure.none(prior)
+        if trained is not None:
+            departure = departure._replace(shift=_shift(model.weights(trained), prior))
+        fit = Fit.of(*_train(problem, prior, departure, keys).flat(), prior_mean)
+        certificate = problem.certificate(fit, problem.evidence(fit))
+    vectors = (fit.mean, fit.std, fit.single_draw(problem.checksum))
+    mean, std, drawn = (model.params(problem.weights(vector)) for vector in vectors)
+    return Certified(certificate, mean, std, drawn, fit)
+
+
+def verify_model(
+    folder: str | os.PathLike[str], apply: Apply, initial: Any, x: ArrayLike, y: ArrayLike
+) -> Certificate:
+    """`verify` for what `certify_model` saved. Build ``initial`` afresh from the settings."""
+
+    def issue(recipe: Mapping[str, Any], artefacts: Mapping[str, bytes]) -> Certificate:
+        model, keys = FunctionModel(apply, initial), Options(**recipe["options"])
+        problem = _problem(model, initial, x, y, recipe["settings"], keys)
+        return problem.reissue(artefacts[POSTERIOR])
+
+    return verify(folder, issue)
+
+
+def _problem(
+    model: FunctionModel,
+    initial: Any,
+    x: ArrayLike,
+    y: ArrayLike,
+    settings: Mapping[str, Any],
+    keys: Options,
+) -> Problem:
+    centre = model.weights(initial)
+    stored = _checked(model, centre, np.asarray(x), np.asarray(y))
+    paid = ["prior_std", "prior_seed", "prior_share"]
+    paid += ["prior_epochs", "prior_batch_size", "prior_lr"] if keys.prior_share else []
+    problem = Problem(
+        kind="own_model",
+        description="the given model",
+        model=model,
+        initial=Gaussian(centre, [np.array(keys.prior_std)] * len(centre)),
+        stored=stored,
+        features=lambda x: x,
+        split=Split.of(len(stored.y), len(stored.y), keys.prior_share, keys.prior_seed),
+        samples=keys.samples,
+        delta=keys.delta,
+        settings=spell(settings) + spell({name: getattr(keys, name) for name in paid}),
+        recipe={"settings": dict(settings), "options": keys.as_dict()},
+        assumptions=(_GIVEN,),
+    )
+    guessing = len(stored.y) - np.bincount(stored.y).max()
+    errors = problem.errors(flattened(centre), stored)
+    if errors < guessing / 2 and not keys.pretrained:
+        raise InputError(
+            f"the initial parameters already err on only {errors / len(stored.y):.1%} of the "
+            "examples, and a prior that has seen them voids the bound. Pass untrained parameters, "
+            "and these as trained=; or pretrained=True if they never met these examples"
+        )
+    return replace(problem, given=tuple(centre))
+
+
+def _checked(model: FunctionModel, centre: list, x: np.ndarray, y: np.ndarray) -> Examples:
+    if not centre:
+        raise InputError("the initial parameters hold no floating arrays; pass a pytree of them")
+    if y.ndim != 1 or x.shape[:1] != y.shape or not y.size or y.dtype.kind not in "iub":
+        raise InputError(
+            f"x has shape {x.shape}, and y shape {y.shape} and type {y.dtype}; give one row of x "
+            "and one class number per example"
+        )
+    x = x.astype(np.float64) if jax.dtypes.issubdtype(x.dtype, np.floating) else x
+    if not np.isfinite(x).all():
+        raise InputError("x has values that are not finite; drop or fill them")
+    shape = jax.eval_shape(lambda w, x: model.apply(model.params(w), x), centre, x[0]).shape
+    if len(shape) != 1 or shape[0] < 2 or not 0 <= y.min() <= y.max() < shape[0]:
+        raise InputError(
+            f"apply gives shape {shape} for one example, and y runs from {y.min()} to {y.max()}; "
+            "return a logit for each of at least two classes, and number the classes from 0"
+        )
+    return Examples(x, y.astype(np.int32))
+
+
+def _shift(trained: list, prior: Gaussian) -> list:
+    if [leaf.shape for leaf in trained] != [leaf.shape for leaf in prior.mean]:
+        raise InputError("trained and initial differ in their arrays' shapes; pass the same model")
+    triples = zip(trained, *prior, strict=True)
+    return [np.asarray((leaf - mean) / std, np.float32) for leaf, mean, std in triples]
+
+
+def _train(problem: Problem, prior: Gaussian, departure: Departure, keys: Options) -> Gaussian:
+    schedule = Schedule(keys.epochs, keys.batch_size, keys.lr)
+    training, (start, examples) = schedule.start(departure), in_float32((prior, problem.examples))
+    for epoch in range(keys.epochs):
+        key = jax.random.fold_in(jax.random.key(keys.seed), epoch)
+        training, _ = posterior_epoch(
+            problem.model, schedule, start, training, examples, epoch, key
+        )
+    return jax.device_get(training.params).applied_to(prior)

@@ -1,0 +1,169 @@
+"""Why a flat minimum can be certified and a sharp one cannot (Langford and Caruana 2001)."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+import jax
+import numpy as np
+from jax import Array
+
+from simcap import bounds
+from simcap.certificates import ATTEMPTS, CERTIFICATE, Certificate, nats
+from simcap.certificates.fit import POSTERIOR, Fit
+from simcap.certificates.gaussian import GaussianRecipe, NetworkKeys
+from simcap.certificates.learning import in_float32, plain_sgd
+from simcap.certificates.model import Examples, Gaussian, Weights, count_errors, flattened
+from simcap.certificates.problem import Evidence, Problem
+from simcap.engine.experiment import Measurements
+from simcap.engine.parameters import param, require_distinct
+from simcap.errors import InputError
+from simcap.results.layout import Axis, Metric
+from simcap.results.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import FigureBase
+
+_MINIMA = ("flat", "sharp", "random labels")
+
+
+class FlatMinima(NetworkKeys):
+    """Noise on the weights that SGD finds gives a bound, if the minimum is flat.
+
+    The posterior is a Gaussian around the trained weights, and the prior one of the same width
+    around the initial ones. The sharp minimum is the flat one with its first layer shrunk and its
+    second enlarged, which leaves the function as it was (Dinh et al. 2017).
+    """
+
+    traceable: ClassVar[bool] = False
+    default_replicates: ClassVar[int] = 3
+
+    hidden: tuple[int, ...] = (64,)
+    passes: int = 10
+    noise_scales: tuple[float, ...] = param(
+        (0.1, 0.2, 0.4, 0.7, 1, 1.5, 2, 3, 5, 10), "Noise on each weight, times √fan-in.", above=0
+    )
+    sharpening: float = param(8.0, "The factor between the sharp minimum's layers.", above=0)
+    target_error: float = param(0.05, "SGD stops at this training error.", at_least=0, below=1)
+    max_epochs: int = param(1000, "Training stops here at the latest.", at_least=1)
+    batch_size: int = param(100, "Points per step.", at_least=1)
+    lr: float = param(0.05, "The learning rate.", above=0)
+    momentum: float = param(0.9, "The momentum of SGD.", at_least=0, below=1)
+
+    def check(self) -> None:
+        super().check()
+        require_distinct(noise_scales=self.noise_scales)
+        if self.model == "linear" or not (self.hidden or self.model == "cnn") or not self.init_gain:
+            raise InputError("flat_minima needs a hidden layer, and init_gain above 0 to train it")
+
+    def axes(self) -> Mapping[str, Axis]:
+        return {
+            "minimum": Axis(_MINIMA),
+            "noise_scale": Axis(self.noise_scales, "noise on each weight × √fan-in", "log"),
+            "weight": Axis(np.arange(sum(map(math.prod, self.network.shapes)))),
+            "count": Axis(Evidence._fields),
+        }
+
+    def metrics(self) -> Mapping[str, Metric]:
+        grid = ("minimum", "noise_scale")
+        return {
+            "best_bound": Metric(("minimum",), "the least bound"),
+            "train_error": Metric(("minimum",), "training error"),
+            "test_error": Metric(("minimum",), "test error"),
+            "bound": Metric(grid, "bound on the noisy network's error"),
+            "noisy_error": Metric(grid, "training error under noise"),
+            "kl": Metric(grid, "KL to the prior (nats)", "log"),
+            "chance": Metric(role="raw"),
+            "weights": Metric(("weight",), role="raw"),
+            "evidence": Metric(("count",), role="raw"),
+        }
+
+    def replicate(self, key: Array) -> Measurements:
+        labels_key, training_key, noise_key = jax.random.split(key, 3)
+        problems = [self._problem(scale) for scale in self.noise_scales]
+        true, initial, test = problems[0].examples, self.initial_weights, self.test_examples
+        random = true._replace(y=np.asarray(jax.random.permutation(labels_key, true.y)))
+        flat = self._descend(true, training_key)
+        minima = [
+            (flat, initial, true),
+            (self._sharpened(flat), self._sharpened(initial), true),
+            (self._descend(random, training_key), initial, random),
+        ]
+        curves = np.array([self._curve(problems, *minimum, noise_key) for minimum in minima])
+        problem, fit = self._chosen(flattened(flat), curves[0, 2])
+        return {
+            "best_bound": curves[:, 2].min(axis=1),
+            "train_error": [self._error(weights, own) for weights, _, own in minima],
+            "test_error": [self._error(weights, test) for weights, _, _ in minima],
+            "noisy_error": curves[:, 0],
+            "kl": curves[:, 1],
+            "bound": curves[:, 2],
+            "chance": self.chance,
+            "weights": fit.mean,
+            "evidence": np.array(problem.evidence(fit), np.float64),
+        }
+
+    def files(self, result: Result) -> Mapping[str, bytes]:
+        fit, certificate = self._best(result)
+        return {POSTERIOR: fit.to_bytes(), CERTIFICATE: certificate.to_json()}
+
+    def findings(self, result: Result) -> Sequence[str]:
+        least, errors = (result.summary[name].mean for name in ("best_bound", "train_error"))
+        return [
+            *(
+                f"{name}: training error {error:.3f}, least bound {bound:.3f}"
+                f"{', which is vacuous' if bound >= self.chance else ''}."
+                for name, error, bound in zip(_MINIMA, errors, least, strict=True)
+            ),
+            "The certificate is for the flat minimum at its best noise scale.",
+            *self._best(result)[1].sentences(),
+        ]
+
+    def draw(self, result: Result, figure: "FigureBase") -> None:
+        from simcap.plotting.gaussian_certificates import draw_flat_minima
+
+        draw_flat_minima(result, figure)
+
+    def _problem(self, scale: float) -> Problem:
+        shared = {key: getattr(self, key) for key in NetworkKeys.keys_by_name()}
+        return GaussianRecipe(**shared, prior_scale=scale).problem
+
+    def _descend(self, examples: Examples, key: Array) -> Weights:
+        weights, examples = in_float32((self.initial_weights, examples))
+        rule = (self.network, self.batch_size, self.max_epochs)
+        rates = np.float32([self.lr, self.momentum, self.target_error])
+        weights = jax.device_get(plain_sgd(*rule, *rates, weights, examples, key))
+        if not np.isfinite(flattened(weights)).all():
+            raise InputError(f"SGD diverged at lr={self.lr}; lower lr")
+        return weights
+
+    def _sharpened(self, weights: Weights) -> Weights:
+        first, second, *others = (layer.astype(np.float64) for layer in weights)
+        second[:-1] *= self.sharpening
+        return [first / self.sharpening, second, *others]
+
+    def _error(self, weights: Weights, examples: Examples) -> float:
+        return count_errors(self.network.logits(weights, examples.x), examples.y) / len(examples.y)
+
+    def _curve(
+        self, problems: list[Problem], weights: Weights, centre: Weights, own: Examples, key: Array
+    ) -> np.ndarray:
+        """The noisy error, KL and bound at each scale, with the shares of δ of a certificate."""
+        moved, rows = flattened(weights).astype(np.float64) - flattened(centre), []
+        for problem in problems:
+            posterior, samples = Gaussian(weights, problem.initial.std), problem.samples
+            error = self.network.sampled_errors(posterior, own, samples, key) / samples
+            kl, share = np.sum((moved / posterior.flat()[1]) ** 2) / 2, self.delta / 4
+            raised = bounds.holdout(error, samples, share / ATTEMPTS)
+            bound = bounds.seeger(raised, kl + nats(problem.settings), len(own.y), share)
+            rows.append((error, kl, float(bound)))
+        return np.transpose(rows)
+
+    def _chosen(self, weights: np.ndarray, curve: np.ndarray) -> tuple[Problem, Fit]:
+        problem = self._problem(self.noise_scales[np.argmin(curve)])
+        return problem, Fit.of(weights, problem.initial.flat()[1], np.zeros(0))
+
+    def _best(self, result: Result) -> tuple[Fit, Certificate]:
+        best = np.argmin(result["best_bound"][:ATTEMPTS, 0])
+        problem, fit = self._chosen(result["weights"][best], result["bound"][best, 0])
+        return fit, problem.certificate(fit, Evidence(*result["evidence"][best].tolist()))

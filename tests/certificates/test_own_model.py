@@ -1,0 +1,75 @@
+"""A researcher's own model, on a problem whose true risk has a closed form."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from simcap.certificates import VerificationError, certify_model, verify, verify_model
+from simcap.errors import InputError
+
+RNG = np.random.default_rng(0)
+Y = RNG.integers(2, size=1000)
+CENTRE = np.array([1.0, -0.5, 0.5])
+X = (2 * Y[:, None] - 1) * CENTRE + RNG.normal(size=(1000, 3))
+INITIAL = {"w": np.zeros((3, 2)), "name": "linear"}
+GOOD = {"w": np.outer(CENTRE, [-1, 1]), "name": "linear"}
+
+
+def apply(params, x):
+    return x @ params["w"]
+
+
+def true_risk(w):
+    direction = w[..., 1] - w[..., 0]
+    return stats.norm.sf(direction @ CENTRE / np.linalg.norm(direction, axis=-1))
+
+
+@pytest.fixture(scope="module")
+def certified():
+    return certify_model(apply, INITIAL, X, Y, settings={"degree": 1}, epochs=20, lr=0.2)
+
+
+def test_the_bounds_hold_and_are_tight(certified):
+    draws = np.random.default_rng(1).normal(certified.mean["w"], certified.std["w"], (4000, 3, 2))
+    gibbs, single = true_risk(draws).mean(), true_risk(certified.single_draw["w"])
+    assert gibbs < certified.certificate.bound < true_risk(GOOD["w"]) + 0.15
+    assert single < certified.certificate["single_draw"].bound < 0.3
+    assert [each.name for each in certified.certificate.settings[:2]] == ["degree", "prior_std"]
+    assert certified.mean["name"] == "linear"
+
+
+def test_it_verifies_with_the_same_model_prior_and_data_only(certified, tmp_path):
+    certified.save(tmp_path)
+    assert verify_model(tmp_path, apply, INITIAL, X, Y) == certified.certificate
+    for wrong in [
+        (lambda params, x: -apply(params, x), INITIAL, X, Y),
+        (apply, INITIAL | {"w": np.ones((3, 2))}, X, Y),
+        (apply, INITIAL, X, np.r_[1 - Y[0], Y[1:]]),
+    ]:
+        with pytest.raises(VerificationError):
+            verify_model(tmp_path, *wrong)
+    with pytest.raises(VerificationError, match="verify_model"):
+        verify(tmp_path)
+
+
+def test_trained_parameters_may_start_the_posterior_but_not_centre_the_prior():
+    with pytest.raises(InputError, match="voids the bound"):
+        certify_model(apply, GOOD, X, Y, settings={})
+    found = certify_model(apply, INITIAL, X, Y, settings={}, trained=GOOD, epochs=0)
+    assert found.certificate["gibbs"].kl == pytest.approx(np.sum(GOOD["w"] ** 2) / 0.02)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options", "words"),
+    [
+        (X, 2 * Y - 1, {}, "number the classes from 0"),
+        (X, Y + 0.5, {}, "class number"),
+        (X[1:], Y, {}, "one row of x"),
+        (X * np.nan, Y, {}, "not finite"),
+        (X, Y, {"prior_sd": 1}, "did you mean prior_std"),
+        (X, Y, {"prior_share": 1e-6}, "with none"),
+    ],
+)
+def test_bad_input_is_named(x, y, options, words):
+    with pytest.raises(InputError, match=words):
+        certify_model(apply, INITIAL, x, y, settings={}, **options)

@@ -1,0 +1,120 @@
+"""A certificate verifies as it was written, and no other way."""
+
+import hashlib
+import json
+import shutil
+
+import jax
+import numpy as np
+import pytest
+
+from simcap.certificates import VerificationError, load_weights, verify
+from simcap.certificates.fit import Fit
+from simcap.certificates.gaussian import GaussianRecipe
+from simcap.certificates.model import count_errors
+from simcap.cli.verify import _command
+from simcap.errors import SimcapError
+
+
+def edit(folder, path, value):
+    record = place = json.loads((folder / "certificate.json").read_text())
+    for step in path[:-1]:
+        place = place[step]
+    place[path[-1]] = value(place[path[-1]]) if callable(value) else value
+    (folder / "certificate.json").write_text(json.dumps(record))
+
+
+def replace_fit(folder, change):
+    """As a forger would, who mends the checksum."""
+    content = change(Fit.from_bytes((folder / "posterior.npz").read_bytes())).to_bytes()
+    (folder / "posterior.npz").write_bytes(content)
+    edit(folder, ("artefacts", "posterior.npz"), hashlib.sha256(content).hexdigest())
+
+
+@pytest.fixture
+def folder(data_free, tmp_path):
+    return shutil.copytree(data_free, tmp_path / "run")
+
+
+def test_the_command_says_what_it_checked(data_free, learnt, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["simcap-verify", str(data_free), str(learnt)])
+    assert _command() == 0
+    output = capsys.readouterr().out
+    assert (output.count(": verified."), output.count("from its own split alone")) == (2, 1)
+    monkeypatch.setattr("sys.argv", ["simcap-verify", "--relearn", str(learnt)])
+    assert _command() == 0
+    assert "from its own split alone" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("claims", 0, "bound"), lambda bound: bound - 1e-7),
+        (("claims", 0, "empirical_risk"), 0.0),
+        (("claims", 0, "monte_carlo_correction"), 0.0),
+        (("claims", 0, "kl"), lambda kl: kl / 2),
+        (("claims", 0, "n"), 1348),
+        (("claims", 0, "predictor"), "the posterior's mean"),
+        (("claims", 1, "shares", 0, "delta"), 0.05),
+        (("delta",), 0.04),
+        (("settings",), []),
+        (("assumptions",), []),
+        (("data_checksum",), "0" * 64),
+        (("artefacts",), {}),
+        (("artefacts",), {"../run/posterior.npz": ""}),
+        (("kind",), "os"),
+        (("recipe", "prior_seed"), 1),
+        (("recipe", "prior_scale"), 0.6),
+        (("recipe", "passes"), 3),
+        (("recipe", "hidden"), [5]),
+        (("recipe", "unheard_of"), 1),
+        (("endorsed_by",), "someone"),
+    ],
+)
+def test_an_edited_record_is_refused(folder, path, value):
+    edit(folder, path, value)
+    with pytest.raises(SimcapError):
+        verify(folder)
+
+
+def test_an_edited_posterior_is_refused(folder):
+    with (folder / "posterior.npz").open("ab") as file:
+        file.write(b" ")
+    with pytest.raises(VerificationError, match="is not the file"):
+        verify(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda fit: fit._replace(mean=fit.mean * 1.01), "kl is stated as"),
+        (lambda fit: fit._replace(prior_mean=fit.mean), "a prior only if it is learnt"),
+        (lambda fit: fit._replace(std=-fit.std), "no variance"),
+        (lambda fit: fit._replace(mean=fit.mean.astype(object)), "cannot be read"),
+    ],
+)
+def test_a_mended_checksum_does_not_help(folder, change, words):
+    replace_fit(folder, change)
+    with pytest.raises(VerificationError, match=words):
+        verify(folder)
+
+
+def test_only_relearning_exposes_a_prior_that_saw_the_bounds_examples(learnt, tmp_path):
+    fit = Fit.from_bytes((learnt / "posterior.npz").read_bytes())
+    content = fit._replace(prior_mean=fit.mean).to_bytes()
+    with jax.enable_x64(True):
+        forged = GaussianRecipe(**verify(learnt).recipe).problem.reissue(content)
+    (tmp_path / "posterior.npz").write_bytes(content)
+    (tmp_path / "certificate.json").write_bytes(forged.to_json())
+    assert "from its own split alone" in verify(tmp_path).assumptions[-1]
+    with pytest.raises(VerificationError, match="nats from the one that its split gives"):
+        verify(tmp_path, relearn=True)
+
+
+def test_the_single_draw_can_be_loaded(data_free):
+    certificate, (posterior, drawn) = verify(data_free), load_weights(data_free)
+    keys = GaussianRecipe(**certificate.recipe)
+    x, y = keys.problem.examples
+    risk = count_errors(keys.network.logits(drawn, x), y) / len(y)
+    assert risk == pytest.approx(certificate["single_draw"].empirical_risk)
+    assert not np.allclose(drawn[0], posterior.mean[0])

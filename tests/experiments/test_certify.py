@@ -1,0 +1,63 @@
+import json
+
+import numpy as np
+import pytest
+
+import simcap
+from simcap.certificates import verify
+from simcap.errors import InputError
+from simcap.experiments import Certify, FlatMinima
+
+
+def write_files(experiment, result, folder):
+    for name, content in experiment.files(result).items():
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def test_a_cnn_trains_to_a_bound_that_holds_and_beats_chance():
+    experiment = Certify(model="cnn", feature_map="normalized", hidden=(), channels=(6,))
+    experiment = experiment.replace(n_train=1300, epochs=15, lr=0.2, passes=5)
+    result = simcap.run(experiment)
+    assert (result["test_error"] < result["bound"]).all()
+    assert result["bound"][0, 0] < 0.75 < result["chance"][0]
+    assert result["estimated_bound"][0, -1] == pytest.approx(result["bound"][0, 0], abs=0.05)
+
+
+def test_replicates_share_a_prior_and_the_best_is_certified(tmp_path):
+    experiment = Certify(n_train=200, hidden=(4,), variances="per_input", epochs=2, passes=2)
+    result = simcap.run(experiment, 3, seed=5)
+    assert len(set(result["bound"][:, 0])) == 3
+    assert verify(write_files(experiment, result, tmp_path)).bound == result["bound"][:, 0].min()
+    assert "seed" not in json.loads((tmp_path / "certificate.json").read_text())["recipe"]
+    assert "vacuous" in experiment.findings(result)[-1]
+
+
+def test_only_the_flat_minimum_of_true_labels_is_certified(tmp_path):
+    experiment = FlatMinima(n_train=1300, noise_scales=(0.4, 1.5, 10), passes=3, max_epochs=300)
+    result = simcap.run(experiment, 1)
+    flat, sharp, random = result["best_bound"][0]
+    assert flat < 0.85 < result["chance"][0] < min(sharp, random)
+    assert result["train_error"][0, 2] < 0.3 < 0.8 < result["test_error"][0, 2]
+    assert result["test_error"][0, 0] == result["test_error"][0, 1] < 0.1
+    assert result["noisy_error"][0, 1, 0] > 3 * result["noisy_error"][0, 0, 0]
+    np.testing.assert_allclose(result["kl"][0, :, 0] / result["kl"][0, :, 2], 625)
+    certificate = verify(write_files(experiment, result, tmp_path))
+    assert certificate["gibbs"].kl == pytest.approx(result["kl"][0, 0, 1])
+    assert certificate.bound == pytest.approx(flat, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys", "words"),
+    [
+        (Certify, {"dtype": "float32"}, "float64"),
+        (Certify, {"model": "cnn"}, "feature_map=normalized"),
+        (Certify, {"model": "cnn", "feature_map": "raw", "channels": (2,) * 4}, "list fewer"),
+        (Certify, {"prior_share": 0.99, "n_train": 10}, "with none"),
+        (Certify, {"dataset": "diabetes"}, "no classes"),
+        (FlatMinima, {"model": "linear"}, "hidden layer"),
+    ],
+)
+def test_what_cannot_be_certified_is_refused(kind, keys, words):
+    with pytest.raises(InputError, match=words):
+        simcap.run(kind(**keys))
