@@ -55,7 +55,8 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
     bandwidth: float | None = param(
         None,
         "The length by which inputs are divided. null is the median distance to a nearest "
-        "neighbour for fourier, the root-mean-square norm for relu, and 1 for raw.",
+        "neighbour for fourier, the root-mean-square distance to the mean for relu, and 1 for "
+        "raw.",
         above=0,
     )
     kernel_limit: bool = param(True, "Whether to fit the kernel machine, which needs n² memory.")

@@ -21,7 +21,7 @@ _NEIGHBOUR_QUERIES = 500
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Design:
-    """Inputs, already divided by the bandwidth, and the recipe for their columns.
+    """Inputs, already shifted and scaled, and the recipe for their columns.
 
     Equal training rows are merged, which changes no least-squares fit and keeps the Gram matrix
     invertible: the first stands for all with their mean target, scaled by the root of their count.
@@ -98,6 +98,8 @@ def design_of(
     np.add.at(sums, first, targets)
     merged = sums / np.maximum(row_scales, 1)[:, None]
 
+    if kind == "relu":  # about the origin, many units would be on for every image or for none
+        x_train, x_test = x_train - x_train.mean(axis=0), x_test - x_train.mean(axis=0)
     bandwidth = bandwidth or _natural_bandwidth(x_train[row_scales > 0], kind)
     inputs = [x / bandwidth for x in (x_train, x_test)]
     if kind == "relu":  # the weights on a column of ones are biases
