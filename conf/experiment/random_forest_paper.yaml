@@ -6,3 +6,4 @@ n_train: 10000
 leaves: [10, 20, 50, 100, 200, 500, 1000, 1500, 2000]
 trees: [1, 2, 3, 5, 10, 20]
 replicates: 5
+checkpoint_seconds: 60

@@ -31,7 +31,7 @@ class Solutions(NamedTuple):
 
     Attributes:
         coefficients: ``(sizes, rows, targets)``: a tall fit's weights, zero-padded, or the A of
-            a wide fit's weights ΦᵀA.
+            a wide fit's weights ΦᵀA, on the distinct rows.
         cleared: whether those can be trusted.
     """
 
@@ -75,7 +75,8 @@ class Path:
         for i in sorted(np.flatnonzero(asked & self._wide), key=lambda i: self.sizes[i]):
             duals, condition = self._gram.solve(int(self.sizes[i]))
             if condition * np.finfo(dtype).eps < _GRAM_TOLERANCE[dtype.name]:
-                solutions.coefficients[i], solutions.cleared[i] = duals, True
+                solutions.coefficients[i, : len(self._rows)] = duals[self._rows]
+                solutions.cleared[i] = True
 
     def _solve_tall(self, solutions: Solutions) -> None:
         # As wide as n allows, not the distinct rows, so that every replicate has one shape.
@@ -96,8 +97,9 @@ class Path:
         n, blocks = len(design.x_train), design.block_count(self.sizes.max())
         weights = np.zeros((blocks * design.width, count, targets), design.x_train.dtype)
         duals = np.zeros((n, count, targets), weights.dtype)
-        duals[:rows, self._wide] = solutions.coefficients[self._wide].swapaxes(0, 1)
-        weights[:rows, ~self._wide] = solutions.coefficients[~self._wide].swapaxes(0, 1)
+        by_row, wide = solutions.coefficients.swapaxes(0, 1), self._wide[None, :, None]
+        weights[:rows] = np.where(wide, 0, by_row)
+        duals[self._rows[:rows]] = np.where(wide, by_row, 0)[: len(self._rows)]
         ranks = np.minimum(self.sizes, len(self._rows))
         for i, fit in self._repaired(np.flatnonzero(~solutions.cleared)).items():
             weights[: self.sizes[i], i], ranks[i] = fit

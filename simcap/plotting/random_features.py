@@ -49,11 +49,12 @@ def _kernel_label(result: Result) -> str:
 
 
 def _fit_around_peak(ax: Axes, x: np.ndarray, median: np.ndarray, levels: np.ndarray) -> None:
-    """Show every level but a lone peak, whose height is written beside it."""
+    """Show every level but those of a high peak, whose height is written beside it."""
+    ends = np.nanmax(median[[x.argmin(), x.argmax()]])
     levels = np.sort(levels[np.isfinite(levels) & (levels > 0)])
     if len(levels) < 2:
         return
-    top = min(levels[-1], 4 * levels[-2])
+    top = max(min(levels[-1], 4 * levels[-2], 30 * ends), ends)
     margin = max((top / levels[0]) ** 0.05, 1.1)
     log_scale(ax, levels[0] / margin, top * margin)
     peak = np.nanargmax(median)

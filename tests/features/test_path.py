@@ -44,10 +44,10 @@ def matrix(flaw, rng):
     return X
 
 
-def solved(X, Y):
-    fits = Path(design_of(jax.random.key(0), X[:N], X[N:], Y, "raw", P), SIZES)
-    solutions = Solutions.empty(SIZES, N, Y.shape[1], X.dtype)
-    fits.solve(solutions, SIZES)
+def solved(X, Y, sizes=SIZES):
+    fits = Path(design_of(jax.random.key(0), X[:N], X[N:], Y, "raw", P), sizes)
+    solutions = Solutions.empty(sizes, N, Y.shape[1], X.dtype)
+    fits.solve(solutions, sizes)
     return fits.fits(solutions), solutions.cleared
 
 
@@ -80,6 +80,14 @@ def test_every_fit_is_that_of_lstsq(flaw, tolerance):
             assert fits.ranks[i] == rank
         # Repeated rows are merged, and so must not cost the slow route.
         assert cleared.all() == (flaw in ("none", "repeated rows"))
+
+
+def test_repeated_rows_make_fits_wide_although_every_size_is_below_n():
+    rng = np.random.default_rng(0)
+    X, Y = matrix("repeated rows", rng), rng.normal(size=(N, 2))
+    fits, cleared = solved(X, Y, [22])
+    assert cleared.all()
+    np.testing.assert_allclose(fits.test[0], X[N:, :22] @ np.linalg.lstsq(X[:N, :22], Y)[0])
 
 
 def test_float32_keeps_the_peak():
