@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import jax
 import numpy as np
@@ -139,7 +139,7 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
         curves = self._scores(work, work.path.fits(solutions))
         if not raw:  # as if each of the p columns were divided by √p
             curves["weight_norm"] = curves["weight_norm"] * np.sqrt(self.sizes)
-        values = {name: curve[:count] for name, curve in curves.items()}
+        values: dict[str, Any] = {name: curve[:count] for name, curve in curves.items()}
         if self.kernel_limit:
             limit = curves if raw else self._scores(work, kernel_machine(design))
             values |= {f"kernel_{name}": curve[-1] for name, curve in limit.items()}

@@ -1,16 +1,18 @@
 """The figure of random_features."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 
 from simcap.plotting.sheet import Sheet
-from simcap.plotting.style import GUIDE, MARK, PALETTE, log_scale, scientific
+from simcap.plotting.style import DASHED, GUIDE, MARK, PALETTE, log_scale, scientific
 from simcap.results.result import Result
 
 _KERNELS = {"fourier": "Gaussian", "relu": "arc-cosine", "raw": "linear"}
-_LIMIT = {"color": PALETTE[1], "linestyle": (0, (3, 1.5)), "linewidth": 1.0}
+_LIMIT: dict[str, Any] = {"color": PALETTE[1], "linestyle": DASHED, "linewidth": 1.0}
 
 
 def draw_random_features(result: Result, figure: FigureBase) -> None:
@@ -25,11 +27,11 @@ def draw_random_features(result: Result, figure: FigureBase) -> None:
         if limit is not None:
             ax.axhline(float(limit.median), zorder=1, **_LIMIT)
             sheet.key[_kernel_label(result)] = Line2D([], [], **_LIMIT)
-        if name == "test_error":
-            ax.plot(*_sorted(result, "train_error"), color=PALETTE[2], label="training")
-            ax.lines[0].set_label("test")
-            ax.set(title="(a) Classification error", ylabel="share misclassified")
-        elif ax.get_yscale() == "log":
+        if name == "train_mse" and "test_error" in names:
+            ax.lines[0].set_label("squared loss")
+            ax.plot(*_sorted(result, "train_error"), color=PALETTE[2], label="error")
+            ax.set(title="(c) Training loss and error", ylabel="training loss or error")
+        elif ax.get_yscale() == "log" or (name == "test_error" and levels.min() > 0):
             _fit_around_peak(ax, result["features"], median, levels)
         _mark_distinct_rows(ax, sheet)
     if result.replicates == 1:
@@ -75,6 +77,6 @@ def _mark_distinct_rows(ax: Axes, sheet: Sheet) -> None:
     distinct, x = np.median(sheet.result["distinct_rows"]), sheet.result["features"]
     (n,) = sheet.result.layout.axes["features"].marks.values()
     if distinct < 0.98 * n and x.min() <= distinct <= x.max():
-        look = MARK | {"color": PALETTE[3], "linewidth": 0.9}
+        look: dict[str, Any] = MARK | {"color": PALETTE[3], "linewidth": 0.9}
         ax.axvline(distinct, zorder=0.5, **look)
         sheet.key["p = distinct rows"] = Line2D([], [], **look)

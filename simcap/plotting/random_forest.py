@@ -1,5 +1,7 @@
 """The figure of random_forest."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
@@ -9,7 +11,7 @@ from simcap.plotting.mean_curves import curve, explain, sheet
 from simcap.plotting.style import MARK, PALETTE
 from simcap.results.result import Result
 
-_POINTS = {"marker": "o", "markersize": 2.5}
+_POINTS: dict[str, Any] = {"marker": "o", "markersize": 2.5}
 _MOST_TICKS = 18
 
 
