@@ -2,13 +2,17 @@
 
 The true weights are N(0, 1) on the first ``true_dim`` columns and zero after them. Expectations
 are over those weights, the n training points and the noise.
+
+Gaussian signal that the features do not explain acts as noise. With ``true_dim`` 0 and its variance
+added to ``noise_var``, the training error, the tail index and, for p ≤ n, the risk hold under any
+covariance.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 
-def min_norm_risk(p: ArrayLike, n: int, true_dim: int, noise_var: float) -> np.ndarray:
+def min_norm_risk(p: ArrayLike, n: ArrayLike, true_dim: int, noise_var: ArrayLike) -> np.ndarray:
     """The exact expected test error (Belkin, Hsu and Xu 2020).
 
     With s = min(p, true_dim) and v = true_dim − s + noise_var, it is v(n − 1)/(n − p − 1) for
@@ -18,7 +22,7 @@ def min_norm_risk(p: ArrayLike, n: int, true_dim: int, noise_var: float) -> np.n
     >>> min_norm_risk([10, 50, 100], n=50, true_dim=10, noise_var=2).round(3).tolist()
     [2.513, inf, 9.041]
     """
-    p = np.asarray(p, float)
+    p, n = np.asarray(p, float), np.asarray(n)
     unexplained = _unexplained(p, true_dim, noise_var)
     gap = np.abs(p - n) - 1
     inflated = unexplained * (np.maximum(p, n) - 1) / np.maximum(gap, 1)
@@ -26,21 +30,21 @@ def min_norm_risk(p: ArrayLike, n: int, true_dim: int, noise_var: float) -> np.n
     return np.minimum(p, true_dim) * np.maximum(1 - n / p, 0) + inflated
 
 
-def min_norm_train_mse(p: ArrayLike, n: int, true_dim: int, noise_var: float) -> np.ndarray:
+def min_norm_train_mse(p: ArrayLike, n: int, true_dim: int, noise_var: ArrayLike) -> np.ndarray:
     """The exact expected training error, v·max(1 − p/n, 0), with v as in `min_norm_risk`."""
     p = np.asarray(p, float)
     return _unexplained(p, true_dim, noise_var) * np.maximum(1 - p / n, 0)
 
 
-def risk_tail_index(p: ArrayLike, n: int, true_dim: int, noise_var: float) -> np.ndarray:
+def risk_tail_index(p: ArrayLike, n: ArrayLike, true_dim: int, noise_var: ArrayLike) -> np.ndarray:
     """The order from which the risk's moments are infinite.
 
     The noise is amplified by the inverse of a χ² with |p − n| + 1 degrees of freedom, so the
     variance is infinite for |p − n| ≤ 3. With nothing unexplained there is nothing to amplify.
     """
-    p = np.asarray(p, float)
+    p, n = np.asarray(p, float), np.asarray(n)
     return np.where(_unexplained(p, true_dim, noise_var) > 0, (np.abs(p - n) + 1) / 2, np.inf)
 
 
-def _unexplained(p: np.ndarray, true_dim: int, noise_var: float) -> np.ndarray:
+def _unexplained(p: np.ndarray, true_dim: int, noise_var: ArrayLike) -> np.ndarray:
     return np.maximum(true_dim - p, 0) + noise_var
