@@ -1,5 +1,6 @@
 """Double descent in linear regression (Ortega's thesis, appendix A)."""
 
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 import jax
@@ -7,19 +8,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from simcap import theory
-from simcap.engine.experiment import Experiment, Measurements
+from simcap.designs import LinearExperiment, expectations, squared_norms
+from simcap.engine.experiment import Measurements
 from simcap.engine.parameters import param
-from simcap.kernels.nested import min_norm_path
-from simcap.kernels.sampling import standard_normal, wishart_factor
+from simcap.kernels.sampling import wishart_factor
 from simcap.results.layout import Axis, Metric, Theory
 
 
-class DoubleDescent(Experiment):
+class DoubleDescent(LinearExperiment):
     """Test error of minimum-norm least squares as the number of features passes n.
 
-    Each replicate draws Gaussian inputs, true weights and noise, and fits the first p columns
-    for every p.
+    Each replicate draws inputs, true weights and noise, and fits the first p columns for every p.
     """
 
     default_replicates: ClassVar[int] = 200
@@ -32,12 +31,17 @@ class DoubleDescent(Experiment):
     test: Literal["wishart", "points", "exact"] = param(
         "wishart",
         "points draws the test set; wishart draws only its second moments, which gives test "
-        "errors of the same law; exact is the population risk.",
+        "errors of the same law, and draws the points where the data are not Gaussian; exact is "
+        "the population risk.",
     )
 
     @property
     def largest_p(self) -> int:
         return self.max_features or 2 * self.n_train
+
+    @property
+    def dimension(self) -> int:
+        return max(self.largest_p, self.true_dim)
 
     def axes(self) -> dict[str, Axis]:
         p = range(1, self.largest_p + 1)
@@ -52,44 +56,34 @@ class DoubleDescent(Experiment):
 
     def replicate(self, key: Array) -> Measurements:
         n, p = self.n_train, self.largest_p
-        dimension = max(p, self.true_dim)
         train_key, test_key = jax.random.split(key)
-
-        # A point is its features and then its unit noise, so that its label is point · truth.
-        # The row after the training points supplies the true weights.
-        draws = standard_normal(train_key, (n + 1, dimension + 1)).astype(self.dtype)
-        points = draws[:n]
-        signal = jnp.pad(draws[n, : self.true_dim], (0, dimension - self.true_dim))
-        truth = jnp.append(signal, jnp.sqrt(self.noise_var).astype(self.dtype))
-
-        # A Gaussian design has full rank, so any cutoff could only shave the peak.
-        weights = min_norm_path(points[:, :p], points @ truth, rcond=0, tolerance=1e-9)
-        errors = jnp.pad(weights, ((0, 0), (0, dimension + 1 - p))) - truth[None, :]
+        points, truth = self.draw_training(train_key, n)
+        weights = self.min_norm_fits(self.inputs.features(points[:, :p]), points @ truth)
+        on_entries = self.inputs.on_entries(weights)
+        errors = jnp.pad(on_entries, ((0, 0), (0, self.dimension + 1 - p))) - truth[None, :]
         return {
             "test_mse": self._test_mse(test_key, errors),
-            "train_mse": _squared_norms(errors @ points.T) / n,
-            "weight_norm": jnp.sqrt(_squared_norms(weights)),
+            "train_mse": squared_norms(errors @ points.T) / n,
+            "weight_norm": jnp.sqrt(squared_norms(weights)),
         }
 
     def _test_mse(self, key: Array, errors: Array) -> Array:
         if self.test == "exact":
-            return _squared_norms(errors)
-        if self.test == "wishart":
-            points = wishart_factor(key, self.n_test, errors.shape[1])
+            return squared_norms(errors)
+        if self.test == "wishart" and self.design == self.noise == "gaussian":
+            points = wishart_factor(key, self.n_test, errors.shape[1]).astype(self.dtype)
         else:
-            points = standard_normal(key, (self.n_test, errors.shape[1]))
-        return _squared_norms(errors @ points.astype(self.dtype).T) / self.n_test
+            points = self.draw_points(key, self.n_test)
+        return squared_norms(errors @ points.T) / self.n_test
 
     def theory(self) -> dict[str, Theory]:
-        setting = (np.arange(1, self.largest_p + 1), self.n_train, self.true_dim, self.noise_var)
-        index = theory.risk_tail_index(*setting)
+        p, n, population = np.arange(1, self.largest_p + 1), self.n_train, self.population
+        index = expectations.tail_index(population, p, n)
+        test_index = expectations.tail_index(population, p, n, on_points=self.test != "exact")
+        # The norm's mean has no closed form, but its tail is the square root of the risk's.
+        infinite_norm = (2 * index <= 1) & (self.design != "rademacher")
         return {
-            "test_mse": Theory(theory.min_norm_risk(*setting), tail_index=index),
-            "train_mse": Theory(theory.min_norm_train_mse(*setting), tail_index=np.inf),
-            # The norm's mean has no closed form, but its tail is the square root of the risk's.
-            "weight_norm": Theory(np.where(2 * index <= 1, np.inf, np.nan), tail_index=2 * index),
+            "test_mse": replace(expectations.risk(population, p, n), tail_index=test_index),
+            "train_mse": expectations.train_mse(population, p, n),
+            "weight_norm": Theory(np.where(infinite_norm, np.inf, np.nan), tail_index=2 * index),
         }
-
-
-def _squared_norms(rows: Array) -> Array:
-    return rows**2 @ jnp.ones(rows.shape[1], rows.dtype)

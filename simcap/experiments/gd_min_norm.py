@@ -19,11 +19,11 @@ from simcap.descent import (
     or_infinite,
 )
 from simcap.descent.optimizers import make_optimizer
+from simcap.designs import DesignExperiment
 from simcap.engine.experiment import Measurements
 from simcap.engine.parameters import param, require_distinct
 from simcap.kernels.gradient_descent import gd_closed_form, gd_step_limit, squared_loss
 from simcap.kernels.least_squares import min_norm
-from simcap.kernels.sampling import standard_normal
 from simcap.kernels.trajectories import Descent
 from simcap.results.layout import Axis, Metric, Panel
 from simcap.results.result import Result
@@ -32,11 +32,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import FigureBase
 
 
-class GdMinNorm(DescentExperiment):
+class GdMinNorm(DesignExperiment, DescentExperiment):
     """Gradient descent on least squares ends at the solution nearest its start; Adam does not.
 
-    Each replicate draws Gaussian inputs and labels, and runs descent at several step sizes, from
-    a random start, with momentum, on one point at a time, and with one more optimiser.
+    Each replicate draws inputs and independent Gaussian labels, and runs descent at several step
+    sizes, from a random start, with momentum, on one point at a time, and with one more optimiser.
     """
 
     default_replicates: ClassVar[int] = 20
@@ -50,6 +50,10 @@ class GdMinNorm(DescentExperiment):
     init_scale: float = param(0.1, "Standard deviation of each initial weight.", at_least=0)
     optimizer: str = optimizer_key("adam", "Any optax optimiser, to compare with the others.")
     lr: float = param(1e-3, "The optimiser's step size.", above=0)
+
+    @property
+    def dimension(self) -> int:
+        return self.n_features
 
     def check(self) -> None:
         super().check()
@@ -86,8 +90,8 @@ class GdMinNorm(DescentExperiment):
         n, p = self.n_train, self.n_features
         data_key, order_key = jax.random.split(key)
         # The last column supplies the labels, and the last row the random start.
-        draws = standard_normal(data_key, (n + 1, p + 1)).astype(self.dtype)
-        X = draws[:n, :p]
+        draws, entries = self.draw_entries(data_key, (n + 1, p + 1))
+        X = self.inputs.features(entries[:n, :p])
         return {
             "X": X,
             "y": draws[:n, p],
