@@ -169,7 +169,7 @@ def _closed_form(
 @jax.custom_jvp
 def _move(X: Array, residual: Array, rate: Array, count: Array, odd: Array, rcond: Array) -> Array:
     U, s, Vt = _truncated_svd(X, rcond)
-    gains = rate * s * _geometric_sum(rate * s**2, count, odd)
+    gains = rate * s * geometric_sum(rate * s**2, count, odd)
     return matmul(gains * matmul(residual, U), Vt)
 
 
@@ -180,7 +180,7 @@ def _move_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[
     X, residual, rate, count, odd, rcond = primals
     dX, d_residual, d_rate = tangents[:3]
     U, s, Vt = _truncated_svd(X, rcond)
-    total = _geometric_sum(rate * s**2, count, odd)
+    total = geometric_sum(rate * s**2, count, odd)
     last = count * (1 - _one_less_power(rate * s**2, jnp.maximum(count - 1, 0), ~odd))
     ratios, gains, slopes = rate * total, rate * s * total, rate * (2 * last - total)
 
@@ -208,7 +208,7 @@ def _truncated_svd(X: Array, rcond: Array) -> tuple[Array, Array, Array]:
     return U, jnp.where(s <= rcond * s[0], 0, s), Vt
 
 
-def _geometric_sum(a: Array, count: Array, odd: Array) -> Array:
+def geometric_sum(a: Array, count: Array, odd: Array) -> Array:
     """Σ (1 − a)ᵏ over k < count."""
     return jnp.where(a == 0, count, _one_less_power(a, count, odd) / jnp.where(a == 0, 1, a))
 

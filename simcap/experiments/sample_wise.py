@@ -1,0 +1,111 @@
+"""More data can hurt linear regression, unless the ridge is tuned (Nakkiran et al. 2021)."""
+
+from typing import Any, ClassVar
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from simcap.designs import LinearExperiment, expectations
+from simcap.designs.grid import Grid, evenly_spaced
+from simcap.engine.experiment import Measurements
+from simcap.engine.parameters import param, require_distinct
+from simcap.results.draws import spans
+from simcap.results.layout import Axis, Metric, Panel, Theory
+from simcap.results.result import Result
+
+# A rise from one n to the next counts from this many standard errors, as there are many to test.
+_SIGNIFICANT = 3.5
+
+
+class SampleWise(LinearExperiment):
+    """The risk as n passes a fixed p: more data hurts, unless the ridge is pσ²/‖w*‖².
+
+    Each replicate draws one training set, and fits its first n points for each n, with no ridge,
+    with the tuned one and with any others that are listed.
+    """
+
+    default_replicates: ClassVar[int] = 200
+
+    n_features: int = param(50, "The number of features p.", at_least=1)
+    train_sizes: tuple[int, ...] | None = param(
+        None, "The values of n; null is 50 of them, evenly up to twice n_features.", at_least=1
+    )
+    true_dim: int | None = param(
+        None, "Leading features whose true weight is N(0, 1), not 0; null is all p.", at_least=1
+    )
+    noise_var: float = param(12.5, "Variance of the label noise.", at_least=0)
+    ridges: tuple[float, ...] = param(
+        (), "Further penalties on the summed squared loss.", at_least=0
+    )
+
+    def check(self) -> None:
+        super().check()
+        if self.train_sizes is not None:
+            require_distinct(train_sizes=self.train_sizes)
+        if self.ridges:
+            require_distinct(ridges=self.ridges)
+
+    @property
+    def dimension(self) -> int:
+        return max(self.n_features, self.true_dim or 0)
+
+    @property
+    def n(self) -> np.ndarray:
+        return np.sort(self.train_sizes or evenly_spaced(self.n_features, 50))
+
+    @property
+    def tuned_ridge(self) -> float:
+        """pσ²/E‖w*‖², where w* is the best fit on the p features and σ² is all that it leaves."""
+        p, population = self.n_features, self.population
+        return p * (self.noise_var + population.omitted(p)) / population.spectrum(p)[1].sum()
+
+    def axes(self) -> dict[str, Axis]:
+        n = Axis(self.n, "training points n", marks={"n = p": self.n_features})
+        return {"n": n} | ({"ridge": Axis(self.ridges, "ridge", "log")} if self.ridges else {})
+
+    def metrics(self) -> dict[str, Metric]:
+        listed = {"ridge_risk": Metric(("n", "ridge"), "population risk", "log")}
+        return {
+            "risk": Metric(("n",), "risk with no ridge", "log"),
+            "tuned_risk": Metric(("n",), "risk with ridge pσ²/‖w*‖²", "log"),
+            **(listed if self.ridges else {}),
+        }
+
+    def replicate(self, key: Array) -> Measurements:
+        grid = Grid.draw(self, key, np.array([self.n_features]), self.n)
+        risks = grid.by_svd(jnp.array([0, self.tuned_ridge, *self.ridges], self.dtype))[0]
+        listed = {"ridge_risk": risks[:, 2:]} if self.ridges else {}
+        return {"risk": risks[:, 0], "tuned_risk": risks[:, 1], **listed}
+
+    def theory(self) -> dict[str, Theory]:
+        ridges: Any = {"risk": 0.0, "tuned_risk": self.tuned_ridge, "ridge_risk": self.ridges}
+        return {
+            name: expectations.risk(self.population, self.n_features, self.n, ridges[name])
+            for name in self.metrics()
+        }
+
+    def findings(self, result: Result) -> list[str]:
+        if result.replicates < 10 or len(self.n) < 2:
+            return []
+        # Below this a risk is rounding error, whose rises mean nothing.
+        floor = np.finfo(self.dtype).eps * (self.population.omitted(0) + self.noise_var)
+        fits = {"no ridge": "risk", f"the ridge {self.tuned_ridge:.4g}": "tuned_risk"}
+        return [
+            f"With {fit}, {_harm(self.n, np.maximum(result[name], floor))}."
+            for fit, name in fits.items()
+        ]
+
+    def panels(self) -> list[Panel]:
+        listed = [Panel(("ridge_risk",))] if self.ridges else []
+        return [Panel(("risk", "tuned_risk"), "population risk"), *listed]
+
+
+def _harm(n: np.ndarray, risks: np.ndarray) -> str:
+    """Where more data raises the typical risk. Near the threshold only its logarithm has a mean."""
+    changes = np.diff(np.log(risks), axis=1)
+    error = changes.std(axis=0, ddof=1) / len(changes) ** 0.5
+    rises = [f"{n[a]} to {n[b]}" for a, b in spans(changes.mean(axis=0) > _SIGNIFICANT * error)]
+    if not rises:
+        return "no step to more data raises the risk beyond its Monte Carlo error"
+    return f"more data raises the typical risk from n = {' and from '.join(rises)}"
