@@ -1,0 +1,88 @@
+"""The figures that look into the peak: its numerical check, and the parts of its risk."""
+
+import textwrap
+
+import numpy as np
+from matplotlib.figure import FigureBase
+from matplotlib.lines import Line2D
+
+from simcap.plotting.curves import Curve, draw_curves
+from simcap.plotting.legend import add_key, sample_sizes
+from simcap.plotting.sheet import Sheet
+from simcap.plotting.style import DASHED, GUIDE, log_scale
+from simcap.results.result import Result
+from simcap.results.statistics import Summary
+
+# Parts estimated as differences, which can come out negative.
+_SIGNED = ("squared_bias", "feature_variance")
+
+
+def draw_peak_check(result: Result, figure: FigureBase, verdict: str) -> None:
+    """The solvers in the first two columns, and apart from them the changes of estimator."""
+    sheet = Sheet(result, figure, 2, 3, height=1.1)
+    cutoffs = [f"cutoff {name}" for name in result["cutoff"]]
+    precisions, dtype = list(result["precision"]), result.manifest.parameters["dtype"]
+    errors = []
+
+    def curves(title: str, name: str, labels: list[str] | None, *at: int) -> None:
+        ax = sheet.panel(title)
+        sheet.curves(ax, name, labels, (*at, ...))
+        # Solvers that agree would hide one another, so each line is thinner than the last.
+        count = len(result.summary[name].median[at])
+        for line, width in zip(ax.lines, np.linspace(2.6, 0.9, count), strict=False):
+            line.set_linewidth(width)
+        for band in ax.collections[1:]:
+            band.remove()
+        if name.endswith("mse"):
+            errors.append((ax, result.summary[name].median[at]))
+
+    curves(f"Solver: {precisions[0]}", "solver_mse", None, 0)
+    curves(f"Solver: {precisions[1]}", "solver_mse", cutoffs, 1)
+    ridges = [f"ridge = {ridge:g}" for ridge in result["ridge"]]
+    curves(f"Other estimator: ridge, {dtype}", "ridge_mse", ridges)
+    curves("Conditioning", "solver_condition", precisions)
+    for precision in precisions:
+        sheet.panels[-1].axhline(1 / np.finfo(precision).eps, color=GUIDE, linestyle=DASHED, lw=0.8)
+    sheet.key["1/ε of each precision"] = Line2D([], [], color=GUIDE, linestyle=DASHED, lw=0.8)
+    curves(f"Rank in {precisions[1]}", "solver_rank", None, 1)
+    curves(f"Other estimator: basis, {dtype}", "basis_mse", list(result["basis"]))
+
+    medians = np.concatenate([median.ravel() for _, median in errors])
+    medians = medians[(medians > 0) & (medians < 1e100)]
+    if len(medians):
+        for ax, _ in errors:
+            log_scale(ax, medians.min() / 2, medians.max() * 4)
+    # The cutoffs have the same colours in three panels, so they go into the shared legend.
+    labelled = sheet.panels[1].lines[: len(cutoffs)]
+    sheet.key = dict(zip(cutoffs, labelled, strict=True)) | sheet.key
+    for line in labelled:
+        line.set_label("_")
+    figure.suptitle(textwrap.fill(verdict, 110), fontsize="medium")
+    sheet.key["5–95% of replicates, first curve"] = sheet.key.pop("5–95% of replicates")
+    sheet.finish()
+
+
+def draw_risk_parts(result: Result, figure: FigureBase) -> None:
+    sheet = Sheet(result, figure, 1, 2, height=1.1)
+    for panel in result.layout.panels:
+        ax = sheet.panel(panel.label.capitalize())
+        ax.set_ylabel("mean squared error")
+        curves = [_part(result, name) for name in panel.metrics if result[name].any()]
+        if curves:
+            sheet.key |= draw_curves(ax, curves, "log", spread=False)
+    add_key(figure, sheet.key, sample_sizes([result]))
+
+
+def _part(result: Result, name: str) -> Curve:
+    """The part's curve, less the cells that a log axis cannot show or that mean nothing."""
+    summary = result.summary[name]
+    hidden = summary.theory == 0
+    if name in _SIGNED:
+        # Without a median, a mean that cannot be told from zero is marked as such.
+        summary = summary._replace(median=np.full(hidden.shape, np.nan))
+        hidden |= ~summary.mean_reliable
+    shown = (np.where(hidden, np.nan, s) if s.dtype.kind == "f" else s for s in summary)
+    layout = result.layout
+    return Curve(
+        layout.metrics[name].label, layout.axes["p"], Summary(*shown), layout.theory[name].kind
+    )

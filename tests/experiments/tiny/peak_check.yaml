@@ -1,0 +1,3 @@
+n_train: 2
+n_test: 20
+max_features: 3
