@@ -191,9 +191,8 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
         short = result["rank"] < np.minimum(result["features"], distinct[:, None])
         if short.any():
             yield (
-                f"The features lose rank from p = {result['features'][short.any(axis=0)].min():,}"
-                f", and reach at most {result['rank'].max():,.0f}. Those fits drop the singular "
-                "values that rounding hides, as numpy.linalg.lstsq does."
+                f"Some fits lose rank, the first at p = {result['features'][short.any(0)].min():,}"
+                ". They drop the singular values that rounding hides, as numpy.linalg.lstsq does."
             )
         raw = self.feature_map == "raw"
         if self.kernel_limit and not raw and (result["kernel_rank"] < distinct).any():
