@@ -23,7 +23,8 @@ def expand(key: Array, x: Array, n_train: int, basis: FeatureBasis, width: int) 
     train = x[:n_train]
     spread = jnp.sqrt(train.var(axis=0).sum())
     x = (x - train.mean(axis=0, keepdims=True)) / jnp.where(spread > 0, spread, 1)
-    x = jnp.pad(x, ((0, 0), (0, 1)), constant_values=1)  # for a bias
+    # For a bias, small enough that hardly any ReLU is dead on all the training rows.
+    x = jnp.pad(x, ((0, 0), (0, 1)), constant_values=0.3)
     if basis == "relu":
         return relu_features(x, random_directions(key, jnp.arange(width), x.shape[1]))
     directions = random_directions(key, jnp.arange((width + 1) // 2), x.shape[1])

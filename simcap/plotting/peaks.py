@@ -50,8 +50,10 @@ def draw_peak_check(result: Result, figure: FigureBase, verdict: str) -> None:
     medians = np.concatenate([median.ravel() for _, median in errors])
     medians = medians[(medians > 0) & (medians < 1e100)]
     if len(medians):
+        # A peak made of rounding error runs off the top, and leaves the real curve its shape.
+        reference = np.fmax.reduce(result.summary["test_mse"].median, initial=medians.min())
         for ax, _ in errors:
-            log_scale(ax, medians.min() / 2, medians.max() * 4)
+            log_scale(ax, medians.min() / 2, 4 * min(medians.max(), 1e3 * reference))
     # The cutoffs have the same colours in three panels, so they go into the shared legend.
     labelled = sheet.panels[1].lines[: len(cutoffs)]
     sheet.key = dict(zip(cutoffs, labelled, strict=True)) | sheet.key
