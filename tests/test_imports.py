@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "solvers": set(),
     "descent": {"engine", "kernels", "results"},
     "datasets": {"results"},
-    "supervised": {"datasets", "engine", "kernels", "models", "results"},
+    "supervised": {"datasets", "engine", "features", "kernels", "models", "results", "solvers"},
     "designs": {"engine", "kernels", "results", "theory"},
     "models": {"kernels"},
     "compression": {"bounds", "kernels", "models"},
