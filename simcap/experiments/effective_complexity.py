@@ -1,0 +1,187 @@
+"""Effective model complexity, and the three regimes that it marks out (Nakkiran et al. 2020)."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import jax
+import numpy as np
+
+from simcap.datasets import Dataset
+from simcap.engine.experiment import Measurements
+from simcap.engine.parameters import param
+from simcap.errors import InputError
+from simcap.models.cohorts import Architecture
+from simcap.results.layout import Axis, Metric
+from simcap.results.result import Result
+from simcap.supervised.comparisons import clear_signs
+from simcap.supervised.complexity import REGIMES, UNDECIDED, complexity, jackknifed, regimes
+from simcap.supervised.direct_fits import WIDTH_LABELS, DirectFit, direct_scores
+from simcap.supervised.networks import NetworkExperiment
+from simcap.supervised.width_sweep import SCORES, State, WidthSweep
+
+if TYPE_CHECKING:
+    from matplotlib.figure import FigureBase
+
+_noisy_sample = jax.jit(NetworkExperiment.noisy_sample, static_argnums=2)
+
+
+class EffectiveComplexity(WidthSweep):
+    """The most points that a training procedure can fit, drawn on its map of test error.
+
+    EMC is the largest n at which the expected training error is at most epsilon. Each width and
+    each number of epochs is a procedure of its own. Test error should peak where EMC is n_train.
+    """
+
+    usual_multiples: ClassVar[tuple[float, ...]] = (0.25, 0.6, 1.7, 3)
+    default_train_size: ClassVar[int] = 400
+
+    model: Literal[Architecture, DirectFit] = param(  # type: ignore[assignment]
+        "mlp", "A network, or a direct fit whose widths are its parameters, features or leaves."
+    )
+    n_train: int | None = param(
+        None, "Points of the test-error map; null is a third, up to 400.", at_least=1
+    )
+    epochs: int = 300
+    optimizer = "adam"
+    label_noise: float = 0.2
+    trees: int = param(1, "The trees of random_forest.", at_least=1)
+    epsilon: float = param(0.1, "The training error that counts as a fit.", at_least=0)
+    criterion: Literal["auto", "error", "loss"] = param(
+        "auto", "What epsilon bounds; auto is the loss for least squares and random features."
+    )
+    critical_factor: float = param(
+        2.0, "An EMC within this factor of n_train is critical.", at_least=1
+    )
+
+    @property
+    def train_size(self) -> int:
+        """By default the grid has room to reach past it."""
+        return self.n_train or min(-(-len(self.data.y_train) // 3), self.default_train_size)
+
+    @property
+    def is_direct(self) -> bool:
+        return self.model in WIDTH_LABELS
+
+    @property
+    def host_steps(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("measure",) * self.is_direct
+
+    @property
+    def recorded_epochs(self) -> np.ndarray:
+        return np.array([1]) if self.is_direct else super().recorded_epochs
+
+    @property
+    def bounded_metric(self) -> str:
+        linear = self.model in ("least_squares", "random_features")
+        usual = "loss" if linear else "error"
+        return f"train_{usual if self.criterion == 'auto' else self.criterion}"
+
+    def load_data(self) -> Dataset:
+        data = super().load_data()
+        columns = math.prod(data.input_shape)
+        if self.model == "least_squares" and max(self.widths) > columns + 1:
+            raise InputError(
+                f"widths={list(self.widths)} goes beyond the intercept and {columns} columns of "
+                f"dataset={self.dataset}; lower widths, or use model=random_features"
+            )
+        return data
+
+    def width_axis(self) -> Axis:
+        if self.is_direct:
+            return Axis(self.sorted_widths, WIDTH_LABELS[self.model], "log")
+        return super().width_axis()
+
+    def metrics(self) -> dict[str, Metric]:
+        labels = {
+            "emc": "effective model complexity",
+            "emc_at_least": "largest size that is fitted",
+            "emc_below": "next size on the grid",
+        }
+        return super().metrics() | {
+            name: Metric(("width", "epoch"), label, "log", "statistic", may_be_infinite=True)
+            for name, label in labels.items()
+        }
+
+    def blocks(self) -> list[tuple[str, int]]:
+        return [] if self.is_direct else super().blocks()
+
+    def measure(self, state: State) -> Measurements:
+        if not self.is_direct:
+            return super().measure(state)
+        scores = []
+        for n in self.sizes:
+            sample = _noisy_sample(self.replace(dtype="float64"), state.keys, self.sizes[-1], n)
+            fit = (self.model, self.sorted_widths, self.trees, state.keys.weights)
+            scores.append(direct_scores(*fit, sample, n, self.data.n_classes))
+        return dict(zip(SCORES, np.stack(scores, axis=-1)[:, :, None], strict=True))
+
+    def statistics(
+        self, draws: Mapping[str, np.ndarray], weights: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        errors, sizes = draws[self.bounded_metric], np.array(self.sizes)
+        measured = complexity(errors.mean(axis=0, dtype=float), sizes, self.epsilon)
+        return {
+            "emc": jackknifed(errors, sizes, self.epsilon),
+            "emc_at_least": np.broadcast_to(measured.at_least, errors.shape[:-1]),
+            "emc_below": np.broadcast_to(measured.below, errors.shape[:-1]),
+        }
+
+    def regimes(self, result: Result) -> np.ndarray:
+        """The regime of each width and epoch at ``n_train``, as an index into `REGIMES`."""
+        errors = result[self.bounded_metric].mean(axis=0, dtype=float)
+        measured = complexity(errors, result["n"], self.epsilon)
+        return regimes(measured, self.train_size, self.critical_factor)
+
+    def findings(self, result: Result) -> list[str]:
+        said = [
+            f"{self.title}.",
+            f"EMC is the largest n whose mean {self.bounded_metric} is at most {self.epsilon:g}. "
+            f"In tables, 0 stands for below {self.sizes[0]:,} and inf for at least "
+            f"{self.sizes[-1]:,}, the ends of the grid.",
+            f"EMC by width{'' if self.is_direct else f' after {self.epochs:,} epochs'}: "
+            f"{'; '.join(self._last_complexities(result))}.",
+            *self._effects(result),
+        ]
+        if undecided := np.count_nonzero(self.regimes(result) == UNDECIDED):
+            said.append(
+                f"The regime of {undecided} procedures is undecided; extend train_sizes to more "
+                f"than {self.critical_factor:g} times either side of n_train={self.train_size}."
+            )
+        return said + self.divergence_note(result)
+
+    def _last_complexities(self, result: Result) -> Iterator[str]:
+        emc = result.summary["emc"]
+        ends = {0: f"below {self.sizes[0]:,}", np.inf: f"at least {self.sizes[-1]:,}"}
+        for width, mean, error in zip(
+            result["width"], emc.mean[:, -1], emc.stderr[:, -1], strict=True
+        ):
+            spread = f" ± {error:,.0f}" if error >= 0 else ""
+            yield f"{width}: {ends.get(mean, f'{mean:,.0f}{spread}')}"
+
+    def _effects(self, result: Result) -> Iterator[str]:
+        """The mean change in test error over the steps of the grid that start in each regime."""
+        errors = result["test_error"][..., self.sizes.index(self.train_size)]
+        cells, changes = self.regimes(result), {}
+        for index, regime in enumerate(REGIMES):
+            for axis, more in enumerate(("more width", "training longer")):
+                starts = np.delete(cells, -1, axis) == index
+                if starts.any():
+                    changes[regime, more] = np.diff(errors, axis=axis + 1)[:, starts].mean(axis=1)
+        means = np.reshape(list(changes.values()), (len(changes), result.replicates)).T
+        for (regime, more), change, sign in zip(changes, means.T, clear_signs(means), strict=True):
+            verdict = {-1: "helps", 0: "has no clear effect", 1: "hurts"}[sign]
+            spread = f" ± {change.std(ddof=1) / len(change) ** 0.5:.2g}" if len(change) > 1 else ""
+            yield (
+                f"Where {regime}, {more} {verdict}: test "
+                f"{self.error_name} changes by {change.mean():+.2g}{spread} per step of the grid."
+            )
+
+    def draw(self, result: Result, figure: "FigureBase") -> None:
+        from simcap.plotting.complexity import draw_effective_complexity
+
+        shown, cells = self.sizes.index(self.train_size), self.regimes(result)
+        names = dict(enumerate(REGIMES)) | {UNDECIDED: "regime undecided"}
+        shading = {name: cells == index for index, name in names.items()}
+        bound = (self.bounded_metric, self.epsilon)
+        draw_effective_complexity(result, figure, self.title, shown, shading, bound)

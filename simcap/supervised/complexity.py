@@ -1,0 +1,61 @@
+"""Effective model complexity (Nakkiran et al. 2020), from training errors on a grid of sizes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+REGIMES = ("under-parameterised", "critically parameterised", "over-parameterised")
+UNDECIDED = -1
+
+
+class Complexity(NamedTuple):
+    """The largest n at which the training error is at most ε.
+
+    Attributes:
+        at_least: the largest size on the grid that is fitted, or 0 if none is.
+        below: the next size, or ∞ if the largest is fitted.
+        estimate: the last whole n before the error, taken as linear in log n between those two,
+            passes ε. Beyond the grid it is 0 or ∞, which say only on which side it lies.
+    """
+
+    estimate: np.ndarray
+    at_least: np.ndarray
+    below: np.ndarray
+
+
+def complexity(errors: np.ndarray, sizes: np.ndarray, epsilon: float) -> Complexity:
+    """From mean training errors ``(..., sizes)``, for increasing sizes. NaN in gives NaN out."""
+    fitted = np.max((errors <= epsilon) * np.arange(1, len(sizes) + 1), axis=-1)
+    edges = np.array([0, *sizes, np.inf])
+    at_least, below = edges[fitted], edges[fitted + 1]
+    first, second = (
+        np.take_along_axis(errors, position.clip(0, len(sizes) - 1)[..., None], -1)[..., 0]
+        for position in (fitted - 1, fitted)
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        crossing = at_least * (below / at_least) ** ((epsilon - first) / (second - first))
+    beyond = [at_least == 0, np.isinf(below)]
+    estimate = np.select(beyond, [0, np.inf], np.minimum(np.floor(crossing), below - 1))
+    failed = np.isnan(errors).any(axis=-1)
+    return Complexity(*(np.where(failed, np.nan, each) for each in (estimate, at_least, below)))
+
+
+def jackknifed(errors: np.ndarray, sizes: np.ndarray, epsilon: float) -> np.ndarray:
+    """A value per replicate: their mean is the estimate, and their spread gives its error.
+
+    Leaving out a replicate may push the estimate off the grid. It then counts as the grid's end.
+    """
+    count, total = len(errors), errors.sum(axis=0, dtype=float)
+    estimate = complexity(total / count, sizes, epsilon).estimate
+    others = complexity((total - errors) / max(count - 1, 1), sizes, epsilon).estimate
+    others = others.clip(sizes[0], sizes[-1])
+    return estimate + (count - 1) * (others.mean(axis=0) - others) * (estimate > 0)
+
+
+def regimes(measured: Complexity, n: int, factor: float) -> np.ndarray:
+    """Indices into `REGIMES`: critical within ``factor`` of n, `UNDECIDED` if the grid is short."""
+    least = np.where(np.isinf(measured.estimate), measured.at_least, measured.estimate)
+    most = np.where(measured.estimate == 0, measured.below - 1, measured.estimate)
+    under, over = most < n / factor, least > n * factor
+    critical = (least >= n / factor) & (most <= n * factor)
+    return np.select([under, critical, over], [0, 1, 2], UNDECIDED)
