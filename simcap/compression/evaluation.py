@@ -63,7 +63,7 @@ def _draws(
     while True:
         normals = np.split(random.standard_normal((batch, ends[-1])), ends[:-1], axis=1)
         for matrix, mean, std, at, z in zip(matrices, means, stds, kept, normals, strict=True):
-            matrix[:, *at] = mean[at] + std * z
+            matrix[:, at[0], at[1]] = mean[at] + std * z
         yield matrices
 
 

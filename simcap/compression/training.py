@@ -98,10 +98,10 @@ class Compressor:
             return (optax.apply_updates(params, updates), state), value
 
         batches = jax.random.bits(key, (self.steps_per_round, self.batch_size), jnp.uint32)
-        (params, optimizer_state), losses = jax.lax.scan(
+        ((entries, codebooks), optimizer_state), losses = jax.lax.scan(
             step, ((entries, codebooks), optimizer_state), batches % len(labels)
         )
-        return Progress(*params, mask, optimizer_state, rounds + 1), losses.mean()
+        return Progress(entries, codebooks, mask, optimizer_state, rounds + 1), losses.mean()
 
     def finished(self, progress: Progress) -> CompressedNetwork:
         """The network after the last round. This cannot be traced."""
@@ -128,14 +128,14 @@ class Compressor:
     def _adam(self) -> Any:
         import optax
 
-        def rate(step: Array) -> Array:
+        def rate(step: Array) -> ArrayLike:
             elapsed = (step + 0.5) / (self.steps_per_round * ROUNDS)
             return (self.lr * jnp.minimum(elapsed / _WARM_UP, 1 - elapsed)).astype(self.dtype)
 
         return optax.adamw(rate, b2=0.99, weight_decay=jnp.asarray(self.weight_decay, self.dtype))
 
     def _matrices(self, flat: Any) -> list[Any]:
-        split = np.split if isinstance(flat, np.ndarray) else jnp.split
+        split: Any = np.split if isinstance(flat, np.ndarray) else jnp.split
         parts = split(flat, self._ends[:-1].tolist())
         return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
