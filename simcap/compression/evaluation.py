@@ -4,8 +4,10 @@ This is NumPy, so that the shapes may depend on which units survive without comp
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
+import threadpoolctl
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
@@ -15,6 +17,7 @@ from simcap.compression.network import CompressedNetwork
 _BATCH, _WEIGHTS_AT_ONCE = 32, 2**21
 # Quantised weights make exact ties, which rounding must not turn into right answers.
 _TIE = 1e-9
+_thread_pools = cache(threadpoolctl.ThreadpoolController)
 
 
 def count_errors(
@@ -22,11 +25,13 @@ def count_errors(
 ) -> int:
     """The mistakes in one pass over ``(n, height, width, channels)`` bytes. A tie is a mistake."""
     errors = start = 0
-    for scores in batched_logits(network, images, seed):
-        own = np.arange(scores.shape[1]) == labels[start : start + len(scores), None]
-        margins = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
-        errors += int(np.sum(~(margins > _TIE * np.abs(scores).max(axis=1))))
-        start += len(scores)
+    # The products are small, and on a busy machine BLAS's threads would wait for each other.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        for scores in batched_logits(network, images, seed):
+            own = np.arange(scores.shape[1]) == labels[start : start + len(scores), None]
+            margins = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
+            errors += int(np.sum(~(margins > _TIE * np.abs(scores).max(axis=1))))
+            start += len(scores)
     return errors
 
 
