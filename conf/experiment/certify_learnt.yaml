@@ -1,15 +1,16 @@
 # @package _global_
 _target_: simcap.experiments.Certify
-_description_: A linear model on fixed scattering features of MNIST, with a prior learnt on half.
+_description_: An MLP on fixed scattering features of MNIST, with a prior learnt on half the data.
 dataset: mnist
-model: linear
 feature_map: scattering
-init_gain: 0
-prior_scale: 1
+hidden: [100]
+prior_scale: 0.1
 prior_share: 0.5
-prior_epochs: 10
-prior_lr: 1
-epochs: 3
+prior_epochs: 20
+prior_lr: 0.1
+prior_noise: 10
+variances: per_input
+epochs: 1
 batch_size: 1000
-lr: 0.003
-passes: 1000
+lr: 0.0001
+passes: 100

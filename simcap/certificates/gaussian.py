@@ -110,6 +110,7 @@ class GaussianRecipe(NetworkKeys):
     prior_epochs: int = param(30, "Passes of a learnt prior over its points.", at_least=1)
     prior_batch_size: int = param(100, "Points per step of a learnt prior.", at_least=1)
     prior_lr: float = param(0.3, "A learnt prior's first step size, in deviations.", above=0)
+    prior_noise: float = param(1.0, "Multiplies a learnt prior's noise in training.", above=0)
 
     def load_data(self) -> Dataset:
         data = super().load_data()
@@ -153,7 +154,7 @@ class GaussianRecipe(NetworkKeys):
         names += {"linear": [], "mlp": ["hidden"], "cnn": ["channels", "hidden"]}[self.model]
         names += ["init_gain", "prior_scale", "prior_seed", "n_train", "prior_share"]
         if self.prior_share:
-            names += ["prior_epochs", "prior_batch_size", "prior_lr"]
+            names += ["prior_epochs", "prior_batch_size", "prior_lr", "prior_noise"]
         if self.dataset not in NAMED:
             names += ["ignore", "categorical", "numeric", "decimal"]
         return spell({name: getattr(self, name) for name in names}, _GRIDS)
@@ -180,7 +181,10 @@ def relearn(recipe: Mapping[str, Any], artefacts: Mapping[str, bytes]) -> Certif
     problem, fit = keys.problem, Fit.from_bytes(artefacts[POSTERIOR])
     fit.require_valid(problem.size, problem.learnt)
     if problem.learnt:
-        gap = problem.learn_prior(keys.prior_schedule, keys.prior_seed) - fit.prior_mean
+        gap = (
+            problem.learn_prior(keys.prior_schedule, keys.prior_noise, keys.prior_seed)
+            - fit.prior_mean
+        )
         distance = np.sum((gap / problem.initial.flat()[1]) ** 2) / 2
         if not distance <= _RELEARNING_NATS:
             raise InputError(

@@ -32,6 +32,7 @@ class Options(Parameters):
     prior_epochs: int = param(30, "Passes of a learnt prior over its points.", at_least=1)
     prior_batch_size: int = param(100, "Points per step of a learnt prior.", at_least=1)
     prior_lr: float = param(0.3, "A learnt prior's first step size, in deviations.", above=0)
+    prior_noise: float = param(1.0, "Multiplies a learnt prior's noise in training.", above=0)
     prior_seed: int = param(0, "Seeds the split and a learnt prior.", at_least=0, below=2**32)
     pretrained: bool = param(False, "Whether the initial parameters were trained on other data.")
     epochs: int = param(50, "Passes of the posterior over the bound's points.", at_least=0)
@@ -86,7 +87,7 @@ def certify_model(
     with jax.enable_x64(True):
         problem = _problem(model, initial, x, y, plain(settings), keys)
         schedule = Schedule(keys.prior_epochs, keys.prior_batch_size, keys.prior_lr)
-        prior_mean = problem.learn_prior(schedule, keys.prior_seed)
+        prior_mean = problem.learn_prior(schedule, keys.prior_noise, keys.prior_seed)
         prior = problem.prior(prior_mean)
         departure = Departure.none(prior)
         if trained is not None:
@@ -122,7 +123,9 @@ def _problem(
     centre = model.weights(initial)
     stored = _checked(model, centre, np.asarray(x), np.asarray(y))
     paid = ["prior_std", "prior_seed", "prior_share"]
-    paid += ["prior_epochs", "prior_batch_size", "prior_lr"] if keys.prior_share else []
+    paid += (
+        ["prior_epochs", "prior_batch_size", "prior_lr", "prior_noise"] if keys.prior_share else []
+    )
     problem = Problem(
         kind="own_model",
         description="the given model",

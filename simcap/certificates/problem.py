@@ -103,12 +103,13 @@ class Problem:
     def weights(self, vector: np.ndarray) -> Weights:
         return unflattened(vector, [layer.shape for layer in self.initial.mean])
 
-    def learn_prior(self, schedule: Schedule, seed: int) -> np.ndarray:
-        """The ``prior_mean`` of a `Fit`."""
+    def learn_prior(self, schedule: Schedule, noise: float, seed: int) -> np.ndarray:
+        """The ``prior_mean`` of a `Fit`, trained under ``noise`` times the prior's own noise."""
         if not self.learnt:
             return np.zeros(0, np.float32)
         own = self._examples(self.split.prior)
-        return flattened(learn_prior(self.model, schedule, self.initial, own, jax.random.key(seed)))
+        noisy = Gaussian(self.initial.mean, [noise * std for std in self.initial.std])
+        return flattened(learn_prior(self.model, schedule, noisy, own, jax.random.key(seed)))
 
     def prior(self, prior_mean: np.ndarray) -> Gaussian:
         return Gaussian(self.weights(prior_mean), self.initial.std) if self.learnt else self.initial

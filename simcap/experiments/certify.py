@@ -144,7 +144,7 @@ class Certify(GaussianRecipe, StagedExperiment):
 
     @cached_property
     def _prior_mean(self) -> np.ndarray:
-        return self.problem.learn_prior(self.prior_schedule, self.prior_seed)
+        return self.problem.learn_prior(self.prior_schedule, self.prior_noise, self.prior_seed)
 
     @cached_property
     def _for_training(self) -> tuple:
