@@ -3,7 +3,7 @@ n_train: 400
 n_test: 50
 feature_map: cosine
 hidden: [4]
-prior_epochs: 2
+prior_epochs: 20
 epochs: 2
 batch_size: 100
 lr: 0.05
