@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterator
 
 from simcap.benchmarks.bounds import inversions
+from simcap.benchmarks.certificates import dense_posterior
 from simcap.benchmarks.commands import command, scale
 from simcap.benchmarks.descent import descent
+from simcap.benchmarks.features import features, paper_curve
 from simcap.benchmarks.gpu import gpu
+from simcap.benchmarks.landscape import landscape, landscape_memory
 from simcap.benchmarks.linear import warm
+from simcap.benchmarks.networks import networks
 from simcap.benchmarks.timing import Row
 
 SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
@@ -16,4 +20,10 @@ SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
     "gpu": gpu,
     "bounds": inversions,
     "descent": descent,
+    "features": features,
+    "networks": networks,
+    "landscape": landscape,
+    "landscape_memory": landscape_memory,
+    "certificates": dense_posterior,
+    "gpu_features": paper_curve,
 }

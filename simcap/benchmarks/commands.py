@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from simcap.benchmarks.timing import Row, duration, ratio
 from simcap.experiments import BiasVariance, DoubleDescent
 from simcap.results.draws import DRAWS
 from simcap.results.manifest import Timings
-from simcap.results.store import read_manifest
+from simcap.results.store import MANIFEST, read_manifest
 
 
 class Cost(NamedTuple):
@@ -26,11 +26,17 @@ class Cost(NamedTuple):
     peak_bytes: int
     result_bytes: int
     timings: Timings
+    figure_seconds: float
 
 
-def cost_of(cache: str, *overrides: str) -> Cost:
-    """Run a command. Its memory is the sum over its processes, sampled ten times a second."""
-    with tempfile.TemporaryDirectory() as out:
+def cost_of(cache: str, *overrides: str, keep: Path | None = None) -> Cost:
+    """Run a command. Its memory is the sum over its processes, sampled ten times a second.
+
+    Args:
+        cache: the folder of compiled programs.
+        keep: a new folder for the run, which is otherwise thrown away.
+    """
+    with nullcontext(str(keep)) if keep else tempfile.TemporaryDirectory() as out:
         argv = [sys.executable, "-m", "simcap", *overrides, f"out={out}"]
         environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": cache}
         started, peak = time.perf_counter(), 0
@@ -46,7 +52,8 @@ def cost_of(cache: str, *overrides: str) -> Cost:
             if process.returncode or manifest is None:
                 log.seek(0)
                 raise RuntimeError(f"{' '.join(argv)} failed:\n{log.read()}")
-        return Cost(seconds, peak, Path(out, DRAWS).stat().st_size, manifest.timings)
+        drawing = time.time() - Path(out, MANIFEST).stat().st_mtime  # it is written just before
+        return Cost(seconds, peak, Path(out, DRAWS).stat().st_size, manifest.timings, drawing)
 
 
 def command(rounds: int) -> Iterator[Row]:

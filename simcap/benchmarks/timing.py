@@ -1,7 +1,7 @@
 """Timing that is fair to the baseline, on a machine whose speed drifts."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from statistics import median
 
 from threadpoolctl import threadpool_limits
@@ -45,6 +45,16 @@ def ratio(numerators: list[float], denominators: list[float]) -> str:
     ratios = [a / b for a, b in zip(numerators, denominators, strict=True)]
     digits = 0 if median(ratios) >= 20 else 1 if median(ratios) >= 2 else 2
     return "{:.{d}f} ({:.{d}f}–{:.{d}f})".format(median(ratios), min(ratios), max(ratios), d=digits)
+
+
+def print_table(rows: Iterable[Row]) -> None:
+    """Print each row in Markdown as it comes, with a heading wherever the columns change."""
+    columns: list[str] = []
+    for row in rows:
+        if list(row) != columns:
+            print("\n" * bool(columns) + f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+            columns = list(row)
+        print(f"| {' | '.join(row.values())} |", flush=True)
 
 
 def duration(*seconds: float) -> str:

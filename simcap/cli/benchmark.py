@@ -18,6 +18,7 @@ def _command() -> int:
     import jax
 
     from simcap.benchmarks import SUITES
+    from simcap.benchmarks.timing import print_table
     from simcap.engine.hardware import core_count
 
     parser = argparse.ArgumentParser("benchmark.py", description="Measure simcap's speed.")
@@ -30,8 +31,5 @@ def _command() -> int:
     print(f"Python {platform.python_version()}, JAX {jax.__version__}, {core_count()} cores")
     for name in arguments.suites:
         print(f"\n{SUITES[name].__doc__}\n")
-        for i, row in enumerate(SUITES[name](arguments.rounds)):
-            if i == 0:
-                print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
-            print(f"| {' | '.join(row.values())} |")
+        print_table(SUITES[name](arguments.rounds))
     return 0

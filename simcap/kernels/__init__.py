@@ -12,6 +12,13 @@ from simcap.kernels.divergences import (
     gaussian_wasserstein,
     gaussian_wasserstein_diagonal,
 )
+from simcap.kernels.features import (
+    arc_cosine_kernel,
+    fourier_features,
+    gaussian_kernel,
+    random_directions,
+    relu_features,
+)
 from simcap.kernels.gaussians import (
     gaussian_kl,
     gaussian_kl_cholesky,
@@ -37,12 +44,15 @@ from simcap.kernels.trajectories import descend, log_steps
 __all__ = [
     "PolynomialFits",
     "alpha_objective",
+    "arc_cosine_kernel",
     "default_rcond",
     "descend",
     "expected_powered_likelihood",
     "finite_gibbs",
+    "fourier_features",
     "gaussian_chi_squared",
     "gaussian_chi_squared_diagonal",
+    "gaussian_kernel",
     "gaussian_kl",
     "gaussian_kl_cholesky",
     "gaussian_kl_diagonal",
@@ -64,6 +74,8 @@ __all__ = [
     "min_norm_path",
     "polynomial_basis",
     "polynomial_path",
+    "random_directions",
+    "relu_features",
     "standard_normal",
     "wishart_factor",
 ]
