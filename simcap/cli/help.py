@@ -32,9 +32,11 @@ def listing(configs: Configs) -> str:
 def explanation(request: Request) -> str:
     kind = experiment_class(request)
     values = defaults(kind) | request.values
+    keys = kind.keys_by_name() | Settings.keys_by_name()
+    own_first = sorted(keys.items(), key=lambda pair: pair[0] not in inspect.get_annotations(kind))
     rows = {
         f"{name}={_as_typed(values.get(name, '???'))}": f"{key.help} [{key.expected}]".strip()
-        for name, key in (kind.keys_by_name() | Settings.keys_by_name()).items()
+        for name, key in own_first
     }
     rows["out=null"] = f"The folder; null names one under outputs/{request.choice}/ by the keys."
     width = min(max(map(len, rows)), 30) + 2

@@ -43,9 +43,7 @@ def failure_notes(result: Result) -> Iterator[str]:
 def _table(result: Result, names: list[str]) -> str:
     """The first metric in detail and the others' means, at a few of the cells."""
     lead = result.summary[names[0]]
-    cells = np.argwhere(result.layout.applies(names[0]))
-    spread = np.linspace(-1, len(cells) - 1, _ROWS).round().astype(int).clip(0)
-    shown = tuple(cells[np.unique(spread) if len(cells) > _ROWS + 4 else slice(None)].T)
+    shown = tuple(_sample(np.argwhere(result.layout.applies(names[0]))).T)
     axes = result.layout.metrics[names[0]].axes
     columns = [[axis, *map(_text, result[axis][i])] for axis, i in zip(axes, shown, strict=True)]
     for name in names:
@@ -60,6 +58,16 @@ def _table(result: Result, names: list[str]) -> str:
                 if not np.isnan(values).all()
             ]
     return _aligned(columns)
+
+
+def _sample(cells: np.ndarray) -> np.ndarray:
+    """A few of the cells: round positions along one axis, or the diagonal of several."""
+    if len(cells) <= _ROWS + 4:
+        return cells
+    if cells.shape[1] == 1:
+        return cells[np.unique(np.linspace(-1, len(cells) - 1, _ROWS).round().astype(int).clip(0))]
+    diagonal = np.linspace(cells.min(axis=0), cells.max(axis=0), _ROWS)
+    return cells[np.unique([np.abs(cells - point).sum(axis=1).argmin() for point in diagonal])]
 
 
 def _scalars(result: Result, names: list[str]) -> str:
