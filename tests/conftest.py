@@ -10,6 +10,19 @@ os.environ["XDG_CACHE_HOME"] = str(_CACHE)
 import jax  # noqa: E402
 import pytest  # noqa: E402
 
+_PLUMBING = {"test_contract.py", "test_docs.py"}
+
+
+@pytest.fixture(autouse=True)
+def quick_compiler(request, monkeypatch):
+    """Spare the optimiser's time in tests of plumbing. Numerics meet the code that users run."""
+    folder, name = request.path.parent.name, request.path.name
+    quick = folder in {"cli", "engine", "plotting", "results"} or name in _PLUMBING
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(quick))
+    jax.config.update("jax_disable_most_optimizations", quick)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
 
 @pytest.fixture
 def no_figures(monkeypatch):

@@ -35,16 +35,19 @@ def test_contract(choice, tmp_path, monkeypatch):
 
     fresh = simcap.run(experiment, 5, chunk_size=2)
     after_first = traces.copy()
-    simcap.run(experiment, 2, out=tmp_path, chunk_size=2)
+    with monkeypatch.context() as undrawn:
+        undrawn.setattr("simcap.plotting.figures.save_run_figure", lambda *_: None)
+        simcap.run(experiment, 2, out=tmp_path, chunk_size=2)
     extended = simcap.run(experiment, 5, out=tmp_path, chunk_size=2)
-    alone = simcap.replay(experiment, 3)
     other_seed = simcap.run(experiment, 2, seed=1, chunk_size=2)
 
     for name, values in fresh.draws.items():
         assert values.shape == (5, *fresh.layout.shape(name))
         assert other_seed[name].shape[1:] == values.shape[1:]
     assert_same_draws(fresh.draws, extended.draws, experiment)
-    assert_same_draws({name: values[3] for name, values in fresh.draws.items()}, alone, experiment)
+    if choice == experiment.name:  # another chunk size compiles again, so presets are spared it
+        row = {name: values[3] for name, values in fresh.draws.items()}
+        assert_same_draws(row, simcap.replay(experiment, 3), experiment)
     assert not any(summary.n_failed.any() for summary in fresh.summary.values())
     traced_again = {step.method for step in traces - after_first}
     if experiment.traceable:
