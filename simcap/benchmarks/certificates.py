@@ -36,7 +36,7 @@ def whole_draw(posterior: Gaussian, x: np.ndarray, y: np.ndarray, rng: np.random
 def dense_posterior(rounds: int) -> Iterator[Row]:
     """Certifying a trained 784-600-600-600-10 posterior on MNIST, from its file, in float64."""
     for variances in ("per_input", "per_weight"):
-        yield compare(Certify(**DENSE, variances=variances), rounds)  # type: ignore[arg-type]
+        yield compare(Certify(**DENSE, variances=variances), rounds)
 
 
 def compare(experiment: Certify, rounds: int) -> Row:

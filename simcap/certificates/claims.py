@@ -38,7 +38,8 @@ def noise_key(*fixed: Any) -> Array:
     Pass JSON values that fix the predictor and the evaluation, such as checksums and the recipe.
     """
     digest = hashlib.sha256(msgspec.json.encode(fixed, order="sorted")).digest()
-    return jax.random.wrap_key_data(np.frombuffer(digest[:8], "<u4"), impl="threefry2x32")
+    words = jax.device_put(np.frombuffer(digest[:8], "<u4"))
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
 def claim(

@@ -45,10 +45,11 @@ class Departure(NamedTuple):
         )
 
     def kl(self) -> Array:
-        return sum(
+        by_layer = [
             jnp.sum(shift**2) / 2 + shift.size * jnp.mean(jnp.expm1(2 * scale) / 2 - scale)
             for shift, scale in zip(*self, strict=True)
-        )
+        ]
+        return jnp.stack(by_layer).sum()
 
 
 class Schedule(NamedTuple):

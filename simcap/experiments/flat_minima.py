@@ -131,7 +131,7 @@ class FlatMinima(NetworkKeys):
     def _descend(self, examples: Examples, key: Array) -> Weights:
         weights, examples = in_float32((self.initial_weights, examples))
         rule = (self.network, self.batch_size, self.max_epochs)
-        rates = np.float32([self.lr, self.momentum, self.target_error])
+        rates = np.array([self.lr, self.momentum, self.target_error], np.float32)
         weights = jax.device_get(plain_sgd(*rule, *rates, weights, examples, key))
         if not np.isfinite(flattened(weights)).all():
             raise InputError(f"SGD diverged at lr={self.lr}; lower lr")
