@@ -97,7 +97,9 @@ def blas_limit(threads: int | None) -> Iterator[None]:
     if threads is None:
         yield
         return
-    with _thread_pools().limit(limits=threads, user_api="blas"):
+    # Never more than the user has allowed, as with OPENBLAS_NUM_THREADS.
+    blas = _thread_pools().select(user_api="blas")
+    with blas.limit(limits=min([threads, *(pool["num_threads"] for pool in blas.info())])):
         yield
 
 
