@@ -2,7 +2,7 @@
 _target_: simcap.experiments.CompressionBound
 _description_: A small LeNet on MNIST, trained and quantised in a random subspace.
 dataset: mnist
-widths: [8, 16, 32]
+layer_sizes: [8, 16, 32]
 subspace_dim: 1024
 density: 1
 levels: 7

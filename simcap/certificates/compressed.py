@@ -33,6 +33,13 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     delta: _Delta
     sampling_delta: _Delta
 
+    @classmethod
+    def of(cls, dataset: str, n_train: int | None, passes: int, delta: float) -> "Recipe":
+        """Sampling gets a fixed share of δ. One that could be tuned would have to be paid for."""
+        return cls(
+            dataset=dataset, n_train=n_train, passes=passes, delta=delta, sampling_delta=delta / 5
+        )
+
 
 def load_images(dataset: str) -> Dataset:
     """Tables are refused: their scales and categories are fitted to rows, and no code pays that."""
@@ -117,6 +124,8 @@ def issue(recipe: Mapping[str, Any], artefacts: Mapping[str, bytes]) -> Certific
         coded = CodedNetwork(msgspec.convert(recipe, Recipe), artefacts[NETWORK])
     except msgspec.ValidationError as error:
         raise InputError(f"the recipe is not valid: {error}") from None
+    if coded.recipe.sampling_delta != coded.recipe.delta / 5:
+        raise InputError("the recipe is not valid: sampling_delta must be a fifth of delta")
     length = coded.message.length
     if from_bytes(coded.content)[length:] != "0" * (-length % 8):
         raise InputError(f"{NETWORK} goes on after the network's code has ended")

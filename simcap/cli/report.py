@@ -1,5 +1,6 @@
 """The short table that ends a run."""
 
+import decimal
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from simcap.results.draws import spans
 from simcap.results.result import Result
+from simcap.results.statistics import Summary
 from simcap.results.tails import MIN_REPLICATES
 
+_DIGITS = 4
 _ROWS = 11
 _MOST_PLACES = 6
 
@@ -42,22 +45,31 @@ def failure_notes(result: Result) -> Iterator[str]:
 
 def _table(result: Result, names: list[str]) -> str:
     """The first metric in detail and the others' means, at a few of the cells."""
-    lead = result.summary[names[0]]
+    lead = _printed(result, names[0])
     shown = tuple(_sample(np.argwhere(result.layout.applies(names[0]))).T)
     axes = result.layout.metrics[names[0]].axes
     columns = [[axis, *map(_text, result[axis][i])] for axis, i in zip(axes, shown, strict=True)]
     for name in names:
-        summary = result.summary[name]
+        summary = _printed(result, name)
         means = zip(summary.mean[shown], summary.mean_reliable[shown], strict=True)
         columns.append([f"{name} ", *(_mean(*each) for each in means)])
-        if summary is lead:
+        if name == names[0]:
             details = {"± stderr": lead.stderr, "median": lead.median, "theory": lead.theory}
             columns += [
                 [title, *map(_text, values[shown])]
                 for title, values in details.items()
-                if not np.isnan(values).all()
+                if not np.isnan(values).all() and (title != "median" or result.replicates > 1)
             ]
     return _aligned(columns)
+
+
+def _printed(result: Result, name: str) -> Summary:
+    summary = result.summary[name]
+    if not result.layout.metrics[name].rounds_up:
+        return summary
+    upward = decimal.Context(_DIGITS, decimal.ROUND_CEILING)
+    round_up = np.vectorize(lambda value: float(upward.create_decimal(value)), otypes=[float])
+    return summary._replace(mean=round_up(summary.mean), median=round_up(summary.median))
 
 
 def _sample(cells: np.ndarray) -> np.ndarray:
@@ -73,7 +85,7 @@ def _sample(cells: np.ndarray) -> np.ndarray:
 def _scalars(result: Result, names: list[str]) -> str:
     rows = [["metric", "mean ", "± stderr", "median", "theory"]]
     for name in names:
-        s = result.summary[name]
+        s = _printed(result, name)
         details = (_text(values[()]) for values in (s.stderr, s.median, s.theory))
         rows.append([name, _mean(s.mean[()], s.mean_reliable[()]), *details])
     return _aligned([list(column) for column in zip(*rows, strict=True)])
@@ -120,7 +132,7 @@ def _mean(value: Any, reliable: Any) -> str:
 
 def _text(value: Any) -> str:
     if isinstance(value, np.floating):
-        return "-" if np.isnan(value) else f"{value:.4g}"
+        return "-" if np.isnan(value) else f"{value:.{_DIGITS}g}"
     return str(value)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 _COLUMNS = ("", "original", "compressed", "robustness adj.", "effective", "error bound")
-_ZHOU = ("Zhou et al. 2019", "168.4 KiB", "8.1 KiB", "1.88 KiB", "6.23 KiB", "0.46")
+_ZHOU = ("Zhou et al. 2019", *"---", "6.23 KiB", "0.46")
 _LOTFI = {"mnist": "0.116", "fashion_mnist": "0.328"}
 _BITS_PER_KIB = 8 * 1024
 

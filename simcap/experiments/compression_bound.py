@@ -46,7 +46,7 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
     dtype: Literal["float64", "float32"] = param("float32", "The precision of training.")
     dataset: str = param("digits", "One of digits, mnist, fashion_mnist and cifar10.")
     n_train: int | None = param(None, "The first so many training images; null is all.", at_least=1)
-    widths: tuple[int, ...] = param(
+    layer_sizes: tuple[int, ...] = param(
         (8, 12, 16), "Two convolutions' channels, then any dense layers' units.", at_least=1
     )
     subspace_dim: int = param(0, "Train in a random subspace of this size; 0 is none.", at_least=0)
@@ -65,28 +65,23 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
     weight_decay: float = param(0.05, "Decoupled weight decay, as in AdamW.", at_least=0)
     passes: int = param(4, "Passes over the images that estimate the noisy error.", at_least=1)
     delta: float = param(0.05, "The probability with which a bound may fail.", above=0, below=1)
-    sampling_delta: float = param(0.01, "The part of delta for that estimate.", above=0, below=1)
 
     def check(self) -> None:
         require_distinct(noise_percents=self.noise_percents)
         if len(self.noise_percents) > ATTEMPTS:
             raise InputError(f"a certificate pays for {ATTEMPTS} tries; list fewer noise_percents")
-        if not 2 <= len(self.widths) <= MOST_LAYERS:
+        if not 2 <= len(self.layer_sizes) <= MOST_LAYERS:
             raise InputError(
-                f"widths={list(self.widths)} is not allowed; give two convolutions' channels and "
-                f"then the dense layers' units, such as [20,50,500], {MOST_LAYERS} numbers at most"
-            )
-        if self.sampling_delta >= self.delta:
-            raise InputError(
-                f"sampling_delta={self.sampling_delta} leaves nothing of delta={self.delta}; "
-                "give a smaller one"
+                f"layer_sizes={list(self.layer_sizes)} is not allowed; give two convolutions' "
+                "channels and then the dense layers' units, such as [20,50,500], "
+                f"{MOST_LAYERS} numbers at most"
             )
 
     def load_data(self) -> Dataset:
         images = load_images(self.dataset)
-        size = compression.LeNet(images.input_shape, self.widths, images.n_classes).size
+        size = compression.LeNet(images.input_shape, self.layer_sizes, images.n_classes).size
         if size > MOST_WEIGHTS:
-            raise InputError(f"{size:,} weights are more than {MOST_WEIGHTS:,}; lower widths")
+            raise InputError(f"{size:,} weights are more than {MOST_WEIGHTS:,}; lower layer_sizes")
         if self.subspace_dim > size:
             raise InputError(f"the network has only {size:,} weights; lower subspace_dim")
         if (kept := self.density * (self.subspace_dim or size)) > _MOST_KEPT:
@@ -100,7 +95,7 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
         compressor = self._compressor
         steps = compressor.steps_per_round * np.arange(1, ROUNDS + 1)
         # Far more than any mask, codebook and indices can take.
-        capacity = 8 * compressor.kept + 128 * len(self.widths) + 256
+        capacity = 8 * compressor.kept + 128 * len(self.layer_sizes) + 256
         return {
             "noise_percent": Axis(self.noise_percents, "noise, % of a layer's range"),
             "part": Axis(compression.PARTS, "part of the bit string"),
@@ -111,7 +106,7 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
     def metrics(self) -> dict[str, Metric]:
         by_noise = ("noise_percent",)
         return {
-            "bound": Metric(by_noise, "certified bound"),
+            "bound": Metric(by_noise, "certified bound", rounds_up=True),
             "train_error": Metric(by_noise, "training error"),
             "test_error": Metric(by_noise, "test error"),
             "compressed_bits": Metric(by_noise, "compressed"),
@@ -201,13 +196,13 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
 
     @property
     def _recipe(self) -> Recipe:
-        return Recipe(**{name: getattr(self, name) for name in Recipe.__struct_fields__})
+        return Recipe.of(self.dataset, self.n_train, self.passes, self.delta)
 
     @property
     def _compressor(self) -> Compressor:
         subspace = compression.Subspace(self.subspace_dim, self.subspace_seed, self.gain_percent)
         return Compressor(
-            compression.LeNet(self.data.input_shape, self.widths, self.data.n_classes),
+            compression.LeNet(self.data.input_shape, self.layer_sizes, self.data.n_classes),
             subspace if self.subspace_dim else None,
             self.density,
             self.levels,

@@ -40,6 +40,7 @@ class Metric:
             ``statistic`` comes from `Experiment.statistics` and not from the replicate.
         applies: False in the cells that mean nothing. They are neither summarised nor failures.
         may_be_infinite: whether ±∞ is a true value and not a failure.
+        rounds_up: whether the printed table rounds it up, as it must a certified bound.
     """
 
     axes: tuple[str, ...] = ()
@@ -48,6 +49,7 @@ class Metric:
     role: Role = "measured"
     applies: ArrayLike | None = None
     may_be_infinite: bool = False
+    rounds_up: bool = False
 
 
 @dataclass(frozen=True)

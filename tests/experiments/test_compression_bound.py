@@ -15,7 +15,7 @@ from simcap.errors import InputError
 from simcap.experiments import CompressionBound
 
 EXPERIMENT = CompressionBound(
-    widths=(6, 8),
+    layer_sizes=(6, 8),
     subspace_dim=256,
     density=0.75,
     levels=8,
@@ -122,11 +122,10 @@ def test_published_rows_stand_only_beside_their_data_set():
     [
         ({"dataset": "diabetes"}, "images"),
         ({"dataset": "mine.csv"}, "images"),
-        ({"widths": (5,)}, "two convolutions"),
-        ({"widths": (900, 900)}, "lower widths"),
-        ({"widths": (90, 90), "density": 1}, "lower density"),
+        ({"layer_sizes": (5,)}, "two convolutions"),
+        ({"layer_sizes": (900, 900)}, "lower layer_sizes"),
+        ({"layer_sizes": (90, 90), "density": 1}, "lower density"),
         ({"subspace_dim": 10**6}, "lower subspace_dim"),
-        ({"sampling_delta": 0.05}, "leaves nothing"),
         ({"noise_percents": tuple(np.arange(65).tolist())}, "fewer"),
     ],
 )

@@ -1,7 +1,7 @@
 dataset: digits
 n_train: 40
 n_test: 10
-widths: [2, 3]
+layer_sizes: [2, 3]
 subspace_dim: 0
 density: 0.3
 levels: 2
