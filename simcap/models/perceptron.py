@@ -136,7 +136,7 @@ def _affine(layer: Array, units: Array) -> Array:
 
 @jax.custom_vjp
 def _product(a: Array, b: Array) -> Array:
-    """a @ b. JAX's own rule transposes b's gradient afterwards, which costs a CPU 15% of a step."""
+    """a @ b. JAX's own rule transposes b's gradient afterwards, which is slow on a CPU."""
     return a @ b
 
 
