@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from simcap.plotting.legend import Key
 from simcap.plotting.style import (
+    ASYMPTOTIC,
     DASHED,
     DOUBTED,
     GUIDE,
@@ -27,7 +28,6 @@ from simcap.results.statistics import Summary
 _MEDIAN: dict[str, Any] = {"linestyle": DASHED, "linewidth": 0.9}
 _OFF_SCALE: dict[str, Any] = {**DOUBTED, "marker": "^"}
 _NEAR_ZERO: dict[str, Any] = {"linestyle": "none", "marker": "v"}
-_THEORY_POINTS: dict[str, Any] = {**THEORY, "linestyle": "none", "marker": "x"}
 _THEORY_NAMES = {"exact": "exact theory", "asymptotic": "asymptotic theory", "bound": "bound"}
 
 
@@ -128,7 +128,9 @@ def _draw_curve(
     if np.isfinite(s.theory).any():
         # A line through isolated values would not show.
         sparse = not np.isfinite(s.theory[1:] + s.theory[:-1]).any()
-        look = _THEORY_POINTS if sparse else THEORY
+        look, marker = (ASYMPTOTIC, "+") if theory_kind == "asymptotic" else (THEORY, "x")
+        if sparse:
+            look = {**look, "linestyle": "none", "marker": marker}
         ax.plot(x, s.theory, zorder=3, **look)
         key[_THEORY_NAMES[theory_kind] + ", where known" * sparse] = Line2D([], [], **look)
     doubted = ~s.mean_reliable & (bottom <= s.mean) & (s.mean <= top)

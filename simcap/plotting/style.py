@@ -17,6 +17,7 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 GUIDE = "0.45"
 DASHED = (0, (3, 1.5))
 THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6)), "linewidth": 1.1}
+ASYMPTOTIC: dict[str, Any] = {**THEORY, "linestyle": (0, (5, 2.5)), "linewidth": 0.9}
 MARK: dict[str, Any] = {"color": GUIDE, "linewidth": 0.6, "linestyle": (0, (8, 2, 1, 2))}
 DOUBTED: dict[str, Any] = {"linestyle": "none", "marker": "o", "markerfacecolor": "white"}
 PANEL_INCHES = {"paper": (3.4, 2.8), "slides": (5.6, 4.6)}
