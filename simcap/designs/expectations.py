@@ -71,20 +71,29 @@ def tail_index(
     heavy = _unexplained_moments(population, p) / 2
     if on_points:
         heavy = np.minimum(heavy, population.inputs.law.moments / 2)
-    return tail_verdict(population, theory.risk_tail_index(p, n, 0, unexplained), heavy, ridge)
+    amplified = theory.risk_tail_index(p, n, 0, unexplained)
+    return tail_verdict(population, amplified, heavy, ridge, wide=p > n)
 
 
 def tail_verdict(
-    population: Population, amplified: ArrayLike, heavy: ArrayLike, ridge: ArrayLike
+    population: Population,
+    amplified: ArrayLike,
+    heavy: ArrayLike,
+    ridge: ArrayLike,
+    *,
+    wide: np.ndarray,
 ) -> np.ndarray:
     """Join the tail index of a Gaussian ridgeless fit to that which heavy-tailed data bring.
 
     The first is a fair warning for other designs, but no assurance. For a ridge it is the reverse:
-    a ridge only lightens the tail, though in practice a small one may not.
+    a ridge only lightens the tail, though in practice a small one may not. Nor is there assurance
+    where the fit is ``wide``, p > n, and anisotropic: weak features act as a small ridge on the
+    strong ones, which have a peak of their own.
     """
     ridgeless = np.equal(ridge, 0)
     warning = np.minimum(np.where(ridgeless, amplified, np.inf), heavy)
     assured = (population.inputs.law.name == "gaussian") & (ridgeless | np.greater(amplified, 2))
+    assured = assured & (population.inputs.isotropic | ~wide)
     return np.where(assured | (warning <= 2), warning, np.nan)
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -25,6 +25,8 @@ _NEEDS = {
     "design_df": ("design", "student_t"),
     "noise_df": ("noise", "student_t"),
 }
+# The most that ε·√(the covariance's condition number) may be. A peak multiplies it by 100 or more.
+_ROUNDING_LIMIT = 1e-4
 
 
 class DesignExperiment(Experiment):
@@ -117,6 +119,8 @@ class LinearExperiment(DesignExperiment):
         true_dim: int | None
         noise_var: float
 
+    measures_rounding: ClassVar[bool] = False
+
     alignment: float = param(
         0.0,
         "The true weights' variance goes as the inputs' to this power: above 0 the signal favours "
@@ -130,6 +134,21 @@ class LinearExperiment(DesignExperiment):
         super().check()
         if self.alignment and self.covariance == "isotropic":
             message = "alignment has no effect with covariance=isotropic"
+            warnings.warn(message, SimcapWarning, stacklevel=2)
+        if self.covariance != "isotropic" and not self.measures_rounding:
+            self._warn_of_rounding()
+
+    def _warn_of_rounding(self) -> None:
+        if self.covariance == "ar1":
+            spread = (1 + abs(self.correlation)) / (1 - abs(self.correlation))
+        else:
+            spread = self.inputs.root.max() / self.inputs.root.min()
+        if spread * np.finfo(self.dtype).eps > _ROUNDING_LIMIT:
+            fix = "set dtype=float64" if self.dtype == "float32" else "narrow the spectrum"
+            message = (
+                f"the inputs' scales span a factor of {spread:.0e}, so in {self.dtype} a fit with "
+                f"little or no ridge may be mostly rounding error; {fix}, or see peak_check"
+            )
             warnings.warn(message, SimcapWarning, stacklevel=2)
 
     @cached_property

@@ -74,4 +74,6 @@ def _tail_indices(
         "squared_bias": 2 * inputs,
         "feature_variance": 2 * inputs if random_features else np.full(inputs.shape, np.inf),
     }
-    return {name: tail_verdict(population, a, b, ridge) for name, (a, b) in indices.items()}
+    return {
+        name: tail_verdict(population, a, b, ridge, wide=p > n) for name, (a, b) in indices.items()
+    }

@@ -18,6 +18,8 @@ SETTLED_SHARE = 0.75
 # Errors below this share of the labels' mean square count as equal: they are rounding.
 _FLOOR = 1e-6
 _FEW_REPLICATES = 20
+# A solver whose median stays within this factor of the reference's is never said to differ.
+_AGREEMENT = 1.1
 
 
 class Peak(NamedTuple):
@@ -45,6 +47,9 @@ def verdict(result: Result) -> list[str]:
     peak = find_peak(np.where(settled, np.maximum(result["test_mse"], floor), np.nan))
     solvers = np.moveaxis(np.maximum(result["solver_mse"], floor), 0, -2)
     peaked = np.array([[find_peak(errors) is not None for errors in row] for row in solvers])
+    # Otherwise a bump that is just at the prominence would set like curves against each other.
+    ratios = np.median(solvers, axis=-2) / np.median(np.maximum(result["test_mse"], floor), axis=0)
+    peaked[np.all((ratios > 1 / _AGREEMENT) & (ratios < _AGREEMENT), axis=-1)] = peak is not None
     if peak:
         sentences = list(_about_a_peak(result, peak, peaked, settled))
     elif settled.all():
@@ -52,7 +57,8 @@ def verdict(result: Result) -> list[str]:
     else:
         sentences = [
             "A peak here, or its absence, may be a numerical artefact, and even float64 cannot "
-            f"tell: {_unsettled(result, settled)}. Lower n_train, or choose another basis."
+            f"tell: {_unsettled(result, settled)}. Lower n_train, rescale the inputs, or choose "
+            "another basis."
         ]
     if result.replicates < _FEW_REPLICATES:
         sentences.append(
@@ -88,7 +94,8 @@ def _about_no_peak(result: Result, peaked: np.ndarray) -> Iterator[str]:
     p, rank = result["p"][-1], result.summary["rank"].median[-1]
     yield (
         f"The absence of a peak up to p = {p} is real, not a numerical artefact: float64 settles "
-        f"the rank at every p, and it ends at {rank:.0f}."
+        f"the rank at every p, ending at {rank:.0f}, and no error stands {PROMINENCE:g} times "
+        "above both its sides. A lower bump is not ruled out."
     )
     if p <= (n := result.layout.axes["p"].marks["p = n"]):
         yield f"But p never passes n = {n:g}, where a peak is expected; lower n_train, or raise p."
@@ -99,7 +106,7 @@ def _about_no_peak(result: Result, peaked: np.ndarray) -> Iterator[str]:
 def _unsettled(result: Result, settled: np.ndarray) -> str:
     p = result["p"][~settled]
     where = f"at p = {p[0]}" if len(p) == 1 else f"between p = {p[0]} and {p[-1]}"
-    return f"{where} the singular values fade into float64's rounding error with no clear gap"
+    return f"{where} the smallest singular values cannot be told from float64's rounding error"
 
 
 def _solvers(result: Result, chosen: np.ndarray) -> str:

@@ -66,11 +66,15 @@ def compare_solvers(
     kept = relative[:, :, None, :] > cutoffs[..., None]
     ranks, conditions = kept.sum(axis=-1), 1 / relative[np.arange(len(widths)), :, full - 1]
     faint = kept[:, 0, _REFERENCE] & (relative[:, 0] < _CLEAR_GAP)
+    # A column on a far smaller scale than the rest leaves a clear gap too, but is no true zero.
+    norms = jnp.linalg.norm(features[0, :n], axis=0)
+    smallest = lax.cummin(jnp.where(norms > 0, norms, jnp.inf))[widths - 1]
+    clear_gap = ~faint.any(axis=1) & (smallest >= _CLEAR_GAP * s[:, 0, 0])
     measured = {
         "test_mse": solvers[:, 0, _REFERENCE],
         "condition": conditions[:, 0],
         "rank": ranks[:, 0, _REFERENCE],
-        "settled": (ranks[:, 0, _REFERENCE] == full) | ~faint.any(axis=1),
+        "settled": (ranks[:, 0, _REFERENCE] == full) | clear_gap,
         "solver_mse": solvers,
         "solver_rank": ranks,
         "solver_condition": conditions,

@@ -181,4 +181,9 @@ def _lowest(result: Result, name: str) -> str:
     cell = np.unravel_index(np.argmin(np.nan_to_num(mean, nan=np.inf)), mean.shape)
     place = {axis: result[axis][i].item() for axis, i in zip(metric.axes, cell, strict=True)}
     words = (f"{axis} = {at:{'.3g' if axis == 'ridge' else ','}}" for axis, at in place.items())
-    return f"The lowest mean {metric.label} is {mean[cell]:.4g}, at {', '.join(words)}."
+    sentence = f"The lowest mean {metric.label} is {mean[cell]:.4g}, at {', '.join(words)}."
+    if "ridge" in place and place["ridge"] == result["ridge"][-1]:
+        sentence += " That is the largest ridge tried, and a larger one may be better."
+    if not result.summary[name].mean_reliable[cell]:
+        sentence += " That mean is unreliable."
+    return sentence

@@ -36,6 +36,7 @@ class PeakCheck(LinearExperiment, DatasetExperiment):
     """
 
     default_replicates: ClassVar[int] = 100
+    measures_rounding: ClassVar[bool] = True
 
     dataset: str = param(
         "sine",

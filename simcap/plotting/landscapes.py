@@ -23,7 +23,8 @@ _BEST: dict[str, tuple[str, dict[str, Any]]] = {
     "ridge": ("best ridge", {"color": PALETTE[1]}),
     "step": ("best stopping time", {"color": PALETTE[2]}),
 }
-_OUTLINE: dict[str, Any] = {"path_effects": [withStroke(linewidth=2.4, foreground="white")]}
+# Means within this factor of the lowest are as good as it.
+_TIE = 1.0001
 # The colours end at this multiple of the lowest risk, so that the peak does not flatten the rest.
 _COLOUR_RANGE = 100
 
@@ -50,7 +51,12 @@ class View(NamedTuple):
     def best(self) -> np.ndarray:
         """The first position along the last axis at which the mean is as good as lowest."""
         mean = np.nan_to_num(self.summary.mean, nan=np.inf)
-        return np.argmax(mean / 1.0001 <= mean.min(axis=-1, keepdims=True), axis=-1)
+        return np.argmax(mean / _TIE <= mean.min(axis=-1, keepdims=True), axis=-1)
+
+    def ends_best(self) -> np.ndarray:
+        """Where the last position is as good as any, so that the grid holds no optimum."""
+        mean = np.nan_to_num(self.summary.mean, nan=np.inf)
+        return mean[..., -1] / _TIE <= mean.min(axis=-1)
 
 
 def draw_landscape(result: Result, figure: FigureBase) -> None:
@@ -116,6 +122,7 @@ def _draw_map(sheet: Sheet, view: View, norm: Any) -> None:
     colours = matplotlib.colormaps["viridis"]
     ax.pcolormesh(x[1], y[1], mean, norm=norm, cmap=colours, rasterized=True)
 
+    width = matplotlib.rcParams["lines.linewidth"]
     lines: list[tuple[Any, Any]] = []
     if (across, up) == ("p", "n"):
         ends = [max(x[1][0], y[1][0]), min(x[1][-1], y[1][-1])]
@@ -125,17 +132,19 @@ def _draw_map(sheet: Sheet, view: View, norm: Any) -> None:
     if across in ("p", "n") and (other := {"p": "n", "n": "p"}[across]) in view.held:
         lines.append(([result[other][view.held[other]]] * 2, y[1][[0, -1]]))
     for line in lines:
-        ax.plot(*line, color="white", linewidth=0.9, linestyle=MARK["linestyle"])
+        ax.plot(*line, color="white", linewidth=0.7 * width, linestyle=MARK["linestyle"])
         sheet.key["p = n"] = Line2D([], [], **MARK)
     if up in _BEST:
         label, look = _BEST[up]
-        ax.plot(x[0], y[0][view.best()], **look, **_OUTLINE)
+        best = np.where(view.ends_best(), np.nan, y[0][view.best()])
+        outline = [withStroke(linewidth=1.85 * width, foreground="white")]
+        ax.plot(x[0], best, marker=".", markersize=2 * width, path_effects=outline, **look)
         sheet.key[label] = Line2D([], [], **look)
     rows, columns = np.nonzero(~view.summary.mean_reliable.T)
     if len(rows):
         dots: dict[str, Any] = {"linestyle": "none", "marker": ".", "color": "black"}
-        ax.plot(x[0][columns], y[0][rows], markersize=1.5, markeredgewidth=0, **dots)
-        sheet.key["on a map: mean unreliable"] = Line2D([], [], markersize=2, **dots)
+        ax.plot(x[0][columns], y[0][rows], markersize=2 * width, markeredgewidth=0, **dots)
+        sheet.key["on a map: mean unreliable"] = Line2D([], [], markersize=2 * width, **dots)
     ax.set(xlim=x[1][[0, -1]], ylim=y[1][[0, -1]])
 
 
@@ -192,10 +201,16 @@ def _draw_comparison(sheet: Sheet, along: str, controls: list[str]) -> None:
     for control in controls:
         view = View.of(result, along, control)
         best = Summary(*(s[np.arange(len(s)), view.best()] for s in view.summary))
-        curves.append(Curve(_BEST[control][0], axis, best, kind))
+        ridged = "ridge" in view.held and result["ridge"][0] > 0
+        curves.append(Curve(_BEST[control][0] + f", {label}" * bool(ridged), axis, best, kind))
     title = {1: _BEST[controls[0]][0], 2: "early stopping and ridge"}[len(controls)]
     held = plain._replace(held={name: i for name, i in plain.held.items() if name != "ridge"})
     _draw_curves(sheet, ", at ".join(filter(None, [title, held.where(result)])), curves)
+    if len(controls) == 2:  # the two nearly coincide, so the lower one is wider
+        ax = sheet.panels[-1]
+        for line in ax.findobj(Line2D):
+            if line.get_color() == PALETTE[1]:
+                line.set_linewidth(2.4 * line.get_linewidth())
 
 
 def _draw_curves(sheet: Sheet, title: str, curves: list[Curve]) -> None:

@@ -2,6 +2,7 @@
 
 import textwrap
 
+import matplotlib
 import numpy as np
 from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
@@ -9,7 +10,7 @@ from matplotlib.lines import Line2D
 from simcap.plotting.curves import Curve, draw_curves
 from simcap.plotting.legend import add_key, sample_sizes
 from simcap.plotting.sheet import Sheet
-from simcap.plotting.style import DASHED, GUIDE, log_scale
+from simcap.plotting.style import DASHED, GUIDE, PALETTE, log_scale
 from simcap.results.result import Result
 from simcap.results.statistics import Summary
 
@@ -29,8 +30,8 @@ def draw_peak_check(result: Result, figure: FigureBase, verdict: str) -> None:
         sheet.curves(ax, name, labels, (*at, ...))
         # Solvers that agree would hide one another, so each line is thinner than the last.
         count = len(result.summary[name].median[at])
-        for line, width in zip(ax.lines, np.linspace(2.6, 0.9, count), strict=False):
-            line.set_linewidth(width)
+        for line, width in zip(ax.lines, np.linspace(2, 0.7, count), strict=False):
+            line.set_linewidth(width * matplotlib.rcParams["lines.linewidth"])
         for band in ax.collections[1:]:
             band.remove()
         if name.endswith("mse"):
@@ -41,9 +42,10 @@ def draw_peak_check(result: Result, figure: FigureBase, verdict: str) -> None:
     ridges = [f"ridge = {ridge:g}" for ridge in result["ridge"]]
     curves(f"Other estimator: ridge, {dtype}", "ridge_mse", ridges)
     curves("Conditioning", "solver_condition", precisions)
-    for precision in precisions:
-        sheet.panels[-1].axhline(1 / np.finfo(precision).eps, color=GUIDE, linestyle=DASHED, lw=0.8)
-    sheet.key["1/ε of each precision"] = Line2D([], [], color=GUIDE, linestyle=DASHED, lw=0.8)
+    for precision, colour in zip(precisions, PALETTE, strict=False):
+        if (limit := 1 / np.finfo(precision).eps) < sheet.panels[-1].get_ylim()[1]:
+            sheet.panels[-1].axhline(limit, color=colour, linestyle=DASHED, lw=0.8)
+            sheet.key["1/ε of that precision"] = Line2D([], [], c=GUIDE, linestyle=DASHED, lw=0.8)
     curves(f"Rank in {precisions[1]}", "solver_rank", None, 1)
     curves(f"Other estimator: basis, {dtype}", "basis_mse", list(result["basis"]))
 

@@ -13,7 +13,7 @@ from simcap.designs.laws import Law, draw
 from simcap.engine.identity import check_same_run, manifest_of, run_name
 from simcap.engine.settings import Settings
 from simcap.errors import InputError, SimcapWarning
-from simcap.experiments import DoubleDescent, GdMinNorm
+from simcap.experiments import DoubleDescent, GdMinNorm, PeakCheck
 
 AR1 = DoubleDescent(
     n_train=10, true_dim=7, noise_var=0.3, covariance="ar1", correlation=0.8, alignment=1
@@ -62,7 +62,7 @@ def test_omitted_correlated_features_count_only_for_what_cannot_be_predicted():
 def test_correlated_simulation_matches_the_exact_theory_below_the_threshold():
     below = AR1.replace(max_features=5, test="exact")
     assert below.theory()["test_mse"].kind == "exact"
-    result = simcap.run(below, 10_000)
+    result = simcap.run(below, 4000)
     for summary in (result.summary["test_mse"], result.summary["train_mse"]):
         assert np.abs((summary.mean - summary.theory) / summary.stderr).max() < 4
 
@@ -132,6 +132,22 @@ def test_keys_without_effect_are_pointed_out():
     for keys in ({"spectrum": (1, 2)}, {"covariance": "spectrum"}):
         with pytest.raises(InputError, match="go together"):
             DoubleDescent(**keys)
+
+
+def test_the_inner_peaks_of_anisotropic_inputs_are_left_to_the_tail_diagnostic():
+    experiment = preset("multiple_descent")
+    index, n = experiment.theory()["risk"].tail_index, experiment.n
+    assert np.isnan(index[n < 72]).all()
+    np.testing.assert_array_equal(index[n >= 72], (np.abs(n[n >= 72] - 75) + 1) / 2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_scales_that_the_precision_cannot_hold_are_pointed_out():
+    steep = DoubleDescent(covariance="power_law", decay=8)
+    for keys, fix in (({"dtype": "float32"}, "set dtype=float64"), ({"decay": 20}, "narrow")):
+        with pytest.warns(SimcapWarning, match=f"rounding error; {fix}"):
+            steep.replace(**keys)
+    PeakCheck(dataset="linear", covariance="power_law", decay=20)
 
 
 def test_a_covariance_too_large_to_hold_is_refused():

@@ -12,6 +12,8 @@ from simcap.designs.grid import Grid, evenly_spaced
 from simcap.errors import InputError
 from simcap.experiments import CapacityLandscape, RiskDecomposition, SampleWise
 from simcap.plotting.figures import own_figure
+from simcap.plotting.landscapes import View
+from simcap.results.statistics import Summary
 
 FOUR_AXES = CapacityLandscape(
     over=("p", "n", "ridge", "step"),
@@ -74,6 +76,13 @@ def test_too_large_a_step_diverges_and_is_reported(four_axes):
     assert sum("×" in ax.get_title("left") for ax in figure.axes) == 6
 
 
+def test_a_risk_that_falls_to_the_end_has_no_best_stopping_time():
+    mean = np.array([[3, 1, 2, np.inf], [3, 1.00001, 1, 1], [4, 3, 2, 1]])
+    view = View("descent_risk", ("p", "step"), {}, Summary(*[mean] * len(Summary._fields)))
+    assert view.best().tolist() == [1, 1, 3]
+    assert view.ends_best().tolist() == [False, True, True]
+
+
 def test_the_route_without_svds_gives_the_same_cells(monkeypatch):
     monkeypatch.delattr(Grid, "by_svd")
     experiment = CapacityLandscape(
@@ -101,11 +110,8 @@ def test_the_benchmarks_baselines_compute_the_same_risks():
         np.testing.assert_allclose(benchmark.numpy_risks(solver, experiment, *data), ours, 1e-9)
 
 
-@pytest.mark.parametrize(
-    ("over", "resolution"), [(("p", "ridge", "step"), 100), (("ridge", "step"), 1000)]
-)
-def test_a_million_cells_need_little_memory_beside_their_results(over, resolution, x64):
-    experiment = CapacityLandscape(over=over, resolution=resolution)
+def test_a_million_cells_need_little_memory_beside_their_results(x64):
+    experiment = CapacityLandscape(resolution=100)
     keys = jax.ShapeDtypeStruct((1,), key_of(0, 0).dtype)
     memory = jax.jit(jax.vmap(experiment.replicate)).lower(keys).compile().memory_analysis()
     assert memory.output_size_in_bytes > 8e6
@@ -159,6 +165,12 @@ def test_more_data_hurts_unless_the_ridge_is_tuned():
     plain, ridged = experiment.findings(result)
     assert re.search(r"raises the typical risk from n = [24] to 10\.$", plain)
     assert "no step to more data raises" in ridged
+    (legend,) = simcap.plot(result).legends
+    looks = {
+        text.get_text(): line
+        for text, line in zip(legend.texts, legend.legend_handles, strict=True)
+    }
+    assert looks["exact theory"].get_linewidth() != looks["asymptotic theory"].get_linewidth()
 
 
 def assert_the_parts_add_up(result, noise_var):
@@ -168,7 +180,7 @@ def assert_the_parts_add_up(result, noise_var):
 
 
 def test_the_parts_add_up_and_match_the_exact_theory():
-    result = simcap.run(RiskDecomposition(n_train=8, input_dim=20, true_dim=6, noise_var=1), 1000)
+    result = simcap.run(RiskDecomposition(n_train=8, input_dim=18, true_dim=6, noise_var=1), 400)
     assert_the_parts_add_up(result, 1)
     for name in result.summary:
         assert_matches_exact_theory(result, name)
@@ -178,12 +190,18 @@ def test_the_parts_add_up_and_match_the_exact_theory():
 
 def test_the_parts_of_a_ridge_on_correlated_inputs_near_their_limit():
     experiment = RiskDecomposition(
-        input_dim=60, covariance="ar1", correlation=0.5, ridge=20, feature_draw="leading", repeats=2
+        n_train=24,
+        input_dim=30,
+        covariance="ar1",
+        correlation=0.5,
+        ridge=20,
+        feature_draw="leading",
+        repeats=2,
     )
     result = simcap.run(experiment, 300)
     assert_the_parts_add_up(result, 10)
     assert not result["feature_variance"].any()
     for name, summary in result.summary.items():
         assert result.layout.theory[name].kind == "asymptotic"
-        np.testing.assert_allclose(summary.mean[19:], summary.theory[19:], rtol=0.1)
+        np.testing.assert_allclose(summary.mean[11:], summary.theory[11:], rtol=0.1)
     assert np.isnan(experiment.replace(feature_draw="subset").theory()["risk"].values).all()

@@ -1,5 +1,7 @@
 """The tables have one shape and one path, so that they share a compilation."""
 
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from toys import key_of
 
 import simcap
 from simcap.designs.peaks import find_peak
+from simcap.designs.solvers import compare_solvers
 from simcap.errors import InputError
 from simcap.experiments import PeakCheck
 
@@ -73,11 +76,32 @@ def test_a_peak_made_of_rounding_error_is_an_artefact(check):
     assert result["rank"].max() == 4
 
 
+def test_solvers_that_agree_get_one_verdict_on_a_borderline_bump(check):
+    inputs = normal(ROWS, COLUMNS)
+    experiment, result, _ = check(inputs, inputs[:, 0])
+    bump = result["p"] == N
+    heights = {"test_mse": 1.98, "solver_mse": 2.02}
+    errors = {name: np.ones_like(result[name]) + (h - 1) * bump for name, h in heights.items()}
+    (sentence,) = experiment.findings(replace(result, draws={**result.draws, **errors}))
+    assert sentence.endswith("A lower bump is not ruled out.")
+
+
 def test_what_float64_cannot_settle_gets_no_verdict(check):
     x = np.random.default_rng(0).uniform(1, 2, (ROWS, 1))
     _, _, findings = check(x ** np.linspace(0.1, 4, COLUMNS), x[:, 0])
     assert len(findings) == 1
     assert "even float64 cannot tell" in findings[0]
+
+
+def test_a_column_that_dwarfs_the_rest_does_not_settle_the_rank(x64):
+    X, Y, widths = normal(12, 6), normal(12, 1), np.array([4, 6])
+
+    @jax.jit
+    def settled(X):
+        return compare_solvers(X[None], Y, 6, widths, (), (1.0,), "float64")["settled"]
+
+    assert not np.any(settled(X * [1e18, 1, 1, 1, 1, 1]))
+    assert np.all(settled(X[:, [0, 1, 0, 1, 2, 2]] * [1, 1, 1, 0, 1, 1]))
 
 
 def test_a_peak_needs_a_rise_and_a_fall_in_most_replicates():
