@@ -72,7 +72,21 @@ def tail_index(
     if on_points:
         heavy = np.minimum(heavy, population.inputs.law.moments / 2)
     amplified = theory.risk_tail_index(p, n, 0, unexplained)
-    return tail_verdict(population, amplified, heavy, ridge, wide=p > n)
+    return tail_verdict(population, amplified, heavy, ridge, unsure=at_inner_peak(population, p, n))
+
+
+def at_inner_peak(population: Population, p: np.ndarray, n: np.ndarray | int) -> np.ndarray:
+    """Where the strong features all but fill the sample, and the weak ones act as a small ridge."""
+    p, n = np.broadcast_arrays(p, n)
+    inputs, near = population.inputs, np.zeros(p.shape, bool)
+    if inputs.isotropic or inputs.correlated:  # ar1 has no gap in its spectrum
+        return near
+    for width in np.unique(p[p > n]):
+        cells = (p == width) & (p > n)
+        limit = theory.ridge_limit(inputs.variances[:width], 0, n[cells], 0)
+        # The degrees of freedom that are left over, as |p − n| is at the isotropic peak.
+        near[cells] = n[cells] / (1 + limit.amplification) <= 3
+    return near
 
 
 def tail_verdict(
@@ -81,20 +95,18 @@ def tail_verdict(
     heavy: ArrayLike,
     ridge: ArrayLike,
     *,
-    wide: np.ndarray,
+    unsure: np.ndarray,
 ) -> np.ndarray:
     """Join the tail index of a Gaussian ridgeless fit to that which heavy-tailed data bring.
 
     The first is a fair warning for other designs, but no assurance. For a ridge it is the reverse:
     a ridge only lightens the tail, though in practice a small one may not. Nor is there assurance
-    where the fit is ``wide``, p > n, and anisotropic: weak features act as a small ridge on the
-    strong ones, which have a peak of their own.
+    in the cells that are ``unsure``.
     """
     ridgeless = np.equal(ridge, 0)
     warning = np.minimum(np.where(ridgeless, amplified, np.inf), heavy)
     assured = (population.inputs.law.name == "gaussian") & (ridgeless | np.greater(amplified, 2))
-    assured = assured & (population.inputs.isotropic | ~wide)
-    return np.where(assured | (warning <= 2), warning, np.nan)
+    return np.where((assured & ~unsure) | (warning <= 2), warning, np.nan)
 
 
 def _unexplained_moments(population: Population, p: np.ndarray) -> np.ndarray:

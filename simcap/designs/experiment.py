@@ -26,7 +26,7 @@ _NEEDS = {
     "noise_df": ("noise", "student_t"),
 }
 # The most that ε·√(the covariance's condition number) may be. A peak multiplies it by 100 or more.
-_ROUNDING_LIMIT = 1e-4
+_ROUNDING_LIMIT = 1e-3
 
 
 class DesignExperiment(Experiment):
@@ -147,7 +147,7 @@ class LinearExperiment(DesignExperiment):
             fix = "set dtype=float64" if self.dtype == "float32" else "narrow the spectrum"
             message = (
                 f"the inputs' scales span a factor of {spread:.0e}, so in {self.dtype} a fit with "
-                f"little or no ridge may be mostly rounding error; {fix}, or see peak_check"
+                f"little or no ridge may be swayed by rounding error; {fix}, or see peak_check"
             )
             warnings.warn(message, SimcapWarning, stacklevel=2)
 

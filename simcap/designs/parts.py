@@ -3,7 +3,7 @@
 import numpy as np
 
 from simcap import theory
-from simcap.designs.expectations import tail_verdict, with_limit
+from simcap.designs.expectations import at_inner_peak, tail_verdict, with_limit
 from simcap.designs.population import Population
 from simcap.results.layout import Theory, TheoryKind
 
@@ -74,6 +74,10 @@ def _tail_indices(
         "squared_bias": 2 * inputs,
         "feature_variance": 2 * inputs if random_features else np.full(inputs.shape, np.inf),
     }
+    # Random features have another spectrum at each draw, so an inner peak could be at any p > n.
+    anywhere = random_features and not population.inputs.isotropic
+    unsure = p > n if anywhere else at_inner_peak(population, p, n)
     return {
-        name: tail_verdict(population, a, b, ridge, wide=p > n) for name, (a, b) in indices.items()
+        name: tail_verdict(population, a, b, ridge, unsure=unsure)
+        for name, (a, b) in indices.items()
     }

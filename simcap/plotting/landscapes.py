@@ -138,7 +138,9 @@ def _draw_map(sheet: Sheet, view: View, norm: Any) -> None:
         label, look = _BEST[up]
         best = np.where(view.ends_best(), np.nan, y[0][view.best()])
         outline = [withStroke(linewidth=1.85 * width, foreground="white")]
-        ax.plot(x[0], best, marker=".", markersize=2 * width, path_effects=outline, **look)
+        gaps = np.pad(np.isnan(best), 1, constant_values=True)
+        alone = (gaps[:-2] & gaps[2:]).tolist()
+        ax.plot(x[0], best, marker=".", markevery=alone, path_effects=outline, **look)
         sheet.key[label] = Line2D([], [], **look)
     rows, columns = np.nonzero(~view.summary.mean_reliable.T)
     if len(rows):
@@ -216,7 +218,8 @@ def _draw_comparison(sheet: Sheet, along: str, controls: list[str]) -> None:
 def _draw_curves(sheet: Sheet, title: str, curves: list[Curve]) -> None:
     ax = sheet.panel(title)
     ax.set_ylabel("population risk")
-    sheet.key |= draw_curves(ax, curves, "log", spread=False)
+    with matplotlib.rc_context({"legend.handlelength": 0.9, "legend.borderaxespad": 0}):
+        sheet.key |= draw_curves(ax, curves, "log", spread=False)
 
 
 def _short(value: np.generic) -> str:

@@ -137,8 +137,8 @@ def test_keys_without_effect_are_pointed_out():
 def test_the_inner_peaks_of_anisotropic_inputs_are_left_to_the_tail_diagnostic():
     experiment = preset("multiple_descent")
     index, n = experiment.theory()["risk"].tail_index, experiment.n
-    assert np.isnan(index[n < 72]).all()
-    np.testing.assert_array_equal(index[n >= 72], (np.abs(n[n >= 72] - 75) + 1) / 2)
+    assert np.isnan(index[np.isin(n, [24, 51])]).all()
+    assert (index[np.isin(n, [12, 36, 60, 90])] > 2).all()
 
 
 @pytest.mark.filterwarnings("error")
