@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import jax
 import numpy as np
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 _BELOW = (0.005, 0.01, 0.02, 0.035, 0.06, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 0.95)
 _MULTIPLES_OF_N = (*_BELOW, 1, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10)
+# With so few inputs, waves are either too short to predict or too long to interpolate stably.
+_FEW_INPUTS = 16
 
 State = tuple[Array, Solutions]
 
@@ -49,8 +51,10 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
     features: tuple[int, ...] | None = param(
         None, "Numbers of columns; null runs from n/200 to 10n, closely around n.", at_least=1
     )
-    feature_map: FeatureKind = param(
-        "fourier", "Cosines and sines or ReLUs of random projections, or the inputs' own columns."
+    feature_map: Literal["auto", FeatureKind] = param(
+        "auto",
+        "Cosines and sines or ReLUs of random projections, or the inputs' own columns. auto is "
+        f"relu for up to {_FEW_INPUTS} inputs, and fourier for more.",
     )
     bandwidth: float | None = param(
         None,
@@ -70,11 +74,16 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
     def _dimension(self) -> int:
         return math.prod(self.data.input_shape)
 
+    @property
+    def kind(self) -> FeatureKind:
+        usual: FeatureKind = "relu" if self._dimension <= _FEW_INPUTS else "fourier"
+        return usual if self.feature_map == "auto" else self.feature_map
+
     @cached_property
     def sizes(self) -> list[int]:
         """The values along the axis."""
         sizes = np.maximum(np.round(self.train_size * np.array(_MULTIPLES_OF_N)), 1)
-        if self.feature_map == "raw":
+        if self.kind == "raw":
             if max(self.features or [0]) > self._dimension:
                 raise InputError(
                     f"features={list(self.features or ())} asks for more than the "
@@ -88,7 +97,7 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
     @property
     def _solved_sizes(self) -> list[int]:
         """The linear kernel's machine is one more fit on the path: that on all the columns."""
-        linear = self.kernel_limit and self.feature_map == "raw"
+        linear = self.kernel_limit and self.kind == "raw"
         return self.sizes + [self._dimension] * linear
 
     def axes(self) -> dict[str, Axis]:
@@ -115,7 +124,7 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
         return [tuple(p for p in sizes if p <= n), *((p,) for p in sizes if p > n)]
 
     def _require_memory(self, n: int, sizes: list[int]) -> None:
-        side = n if self.kernel_limit and self.feature_map != "raw" else min(n, sizes[-1])
+        side = n if self.kernel_limit and self.kind != "raw" else min(n, sizes[-1])
         stacked = len(sizes) * self.outputs * (sizes[-1] + 4 * (n + self.test_size))
         needed = np.dtype(self.dtype).itemsize * (5 * n * side + stacked)
         if needed > free_host_bytes():
@@ -128,6 +137,8 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
         key, solutions = state
         work = self._take_work(key)
         work.path.solve(solutions, block)
+        if (needed := work.path.repair_bytes(solutions, block)) > free_host_bytes():
+            raise too_large(self, needed, free_host_bytes())
         self._under_way.clear()
         self._under_way[_name(key)] = work
         return key, solutions
@@ -135,7 +146,7 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
     def measure(self, state: State) -> Measurements:
         key, solutions = state
         work = self._take_work(key)
-        design, count, raw = work.path.design, len(self.sizes), self.feature_map == "raw"
+        design, count, raw = work.path.design, len(self.sizes), self.kind == "raw"
         curves = self._scores(work, work.path.fits(solutions))
         if not raw:  # as if each of the p columns were divided by √p
             curves["weight_norm"] = curves["weight_norm"] * np.sqrt(self.sizes)
@@ -166,7 +177,7 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
         centred = bool(self.data.standardized.size) or not self.data.n_classes
         intercept = sample.y_train.mean(axis=0) * centred
         arrays = (sample.x_train, sample.x_test, sample.y_train - intercept)
-        design = design_of(feature_key, *arrays, self.feature_map, max(sizes), self.bandwidth)
+        design = design_of(feature_key, *arrays, self.kind, max(sizes), self.bandwidth)
         return Work(Path(design, sizes), sample, intercept)
 
     def theory(self) -> dict[str, Theory]:
@@ -179,7 +190,7 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
         }
 
     def findings(self, result: Result) -> list[str]:
-        return [self.sample_note(), *self._rank_notes(result)]
+        return [f"{self.sample_note()} The features are {self.kind}.", *self._rank_notes(result)]
 
     def _rank_notes(self, result: Result) -> Iterator[str]:
         distinct = result["distinct_rows"]
@@ -193,12 +204,13 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
             yield (
                 f"Some fits lose rank, the first at p = {result['features'][short.any(0)].min():,}"
                 ". They drop the singular values that rounding hides, as numpy.linalg.lstsq does."
+                " Any peak then lies where the rank stops growing; near it, read the medians."
             )
-        raw = self.feature_map == "raw"
+        raw = self.kind == "raw"
         if self.kernel_limit and not raw and (result["kernel_rank"] < distinct).any():
             yield (
                 "The kernel matrix is singular to rounding, so its machine is truncated and is "
-                "not the features' limit." + " Lower bandwidth." * (self.feature_map == "fourier")
+                "not the features' limit." + " Lower bandwidth." * (self.kind == "fourier")
             )
 
     def panels(self) -> list[Panel]:
@@ -208,7 +220,7 @@ class RandomFeatures(SquaredLossExperiment, StagedExperiment):
     def draw(self, result: Result, figure: "FigureBase") -> None:
         from simcap.plotting.random_features import draw_random_features
 
-        draw_random_features(result, figure)
+        draw_random_features(result, figure, self.kind)
 
 
 def _name(key: Array) -> bytes:

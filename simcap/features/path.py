@@ -78,6 +78,15 @@ class Path:
                 solutions.coefficients[i, : len(self._rows)] = duals[self._rows]
                 solutions.cleared[i] = True
 
+    def repair_bytes(self, solutions: Solutions, sizes: Sequence[int]) -> int:
+        """The memory that `fits` will need for what is not cleared, up to the last size solved."""
+        left = np.sort(self.sizes[~solutions.cleared & (self.sizes <= max(sizes, default=0))])
+        if not left.size:
+            return 0
+        # Every column is kept, and the newest are copied three times on their way.
+        n, widest, newest = len(self._rows), int(left[-1]), int(np.diff(left, prepend=0).max())
+        return 8 * n * (widest + 3 * newest + 3 * min(n, widest))
+
     def _solve_tall(self, solutions: Solutions) -> None:
         # As wide as n allows, not the distinct rows, so that every replicate has one shape.
         design = self.design

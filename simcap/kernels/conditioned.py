@@ -3,7 +3,7 @@
 An answer means nothing unless its estimate is small enough, and the caller decides what to do
 then. The estimates are ‖A‖_F ‖A⁻¹‖_F, which is never below the condition number. The second
 factor is measured on Gaussian probes, solved along with the targets: it comes out under a
-third of its value less than 4 times in a million.
+third of its value less than 5 times in a million.
 """
 
 import jax

@@ -15,7 +15,7 @@ _KERNELS = {"fourier": "Gaussian", "relu": "arc-cosine", "raw": "linear"}
 _LIMIT: dict[str, Any] = {"color": PALETTE[1], "linestyle": DASHED, "linewidth": 1.0}
 
 
-def draw_random_features(result: Result, figure: FigureBase) -> None:
+def draw_random_features(result: Result, figure: FigureBase, kind: str) -> None:
     names = [panel.metrics[0] for panel in result.layout.panels]
     sheet = Sheet(result, figure, *((2, 2) if len(names) == 4 else (1, 3)), height=0.85)
     for name in names:
@@ -26,17 +26,24 @@ def draw_random_features(result: Result, figure: FigureBase) -> None:
         levels = median if limit is None else np.append(median, limit.median)
         if limit is not None:
             ax.axhline(float(limit.median), zorder=1, **_LIMIT)
-            sheet.key[_kernel_label(result)] = Line2D([], [], **_LIMIT)
+            sheet.key[_kernel_label(result, kind)] = Line2D([], [], **_LIMIT)
         if name == "train_mse" and "test_error" in names:
             ax.lines[0].set_label("squared loss")
             ax.plot(*_sorted(result, "train_error"), color=PALETTE[2], label="error")
             ax.set(title="(c) Training loss and error", ylabel="training loss or error")
         elif ax.get_yscale() == "log" or (name == "test_error" and levels.min() > 0):
             _fit_around_peak(ax, result["features"], median, levels)
+        spell_out_units(ax)
         _mark_distinct_rows(ax, sheet)
     if result.replicates == 1:
         del sheet.key["median"], sheet.key["5–95% of replicates"]
     sheet.finish()
+
+
+def spell_out_units(ax: Axes) -> None:
+    """A loss in a table's units may need a factor, which matplotlib would write over the title."""
+    if ax.get_yscale() == "linear" and not 1e-3 < ax.get_ylim()[1] < 1e5:
+        ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}")
 
 
 def _sorted(result: Result, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -44,8 +51,7 @@ def _sorted(result: Result, name: str) -> tuple[np.ndarray, np.ndarray]:
     return result["features"][order], result.summary[name].median[order]
 
 
-def _kernel_label(result: Result) -> str:
-    kind = result.manifest.settings["feature_map"]
+def _kernel_label(result: Result, kind: str) -> str:
     truncated = kind != "raw" and (result["kernel_rank"] < result["distinct_rows"]).any()
     return f"{_KERNELS[kind]} kernel machine" + (", truncated" if truncated else "")
 

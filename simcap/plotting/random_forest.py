@@ -8,6 +8,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 
 from simcap.plotting.mean_curves import curve, explain, sheet
+from simcap.plotting.random_features import spell_out_units
 from simcap.plotting.style import MARK, PALETTE
 from simcap.results.result import Result
 
@@ -31,6 +32,8 @@ def draw_random_forest(result: Result, figure: FigureBase) -> None:
     counts = np.unique(np.linspace(0, len(result["n_trees"]) - 1, 3).astype(int))
     _draw_slices(by_leaves, result, "n_trees", counts.tolist(), "trees")
     _draw_slices(by_trees, result, "max_leaves", sorted({best // 2, best, last}), "leaves")
+    for ax in (loss, by_leaves):
+        spell_out_units(ax)
     explain(figure, result, {"leaves stop growing, trees start": Line2D([], [], **MARK)})
 
 

@@ -38,7 +38,7 @@ class DatasetExperiment(Experiment):
             if (getattr(self, key) or 0) > available:
                 raise InputError(
                     f"{key}={getattr(self, key)} is more than the {available} that "
-                    f"dataset={self.dataset} has; lower {key}, or give {key}=null for all"
+                    f"dataset={self.dataset} has; lower {key} to {available} or fewer"
                 )
         return data
 

@@ -74,7 +74,7 @@ def test_the_curve_peaks_at_n_and_tends_to_the_kernel_machine(feature_map, monke
 
 
 def test_a_table_with_repeated_rows_and_collinear_features(one_column_table):
-    experiment = one_column_table.replace(bandwidth=3)
+    experiment = one_column_table.replace(feature_map="fourier", bandwidth=3)
     ours = assert_losses_are_those_of_lstsq(experiment, 1e-2)
     assert ours["rank"].max() < ours["distinct_rows"] < 24
     assert ours["test_mse"][0] < 0.1  # the mean of 1,000 is not left to the features
@@ -83,6 +83,21 @@ def test_a_table_with_repeated_rows_and_collinear_features(one_column_table):
     assert not any(summary.n_failed.any() for summary in result.summary.values())
     findings = " ".join(experiment.findings(result))
     assert all(words in findings for words in ("are distinct", "lose rank", "truncated"))
+
+
+def test_few_inputs_get_relus_by_default(one_column_table):
+    assert (one_column_table.kind, TINY.kind) == ("relu", "fourier")
+    assert first_work(one_column_table).path.design.kind == "relu"
+
+
+def test_the_slow_route_is_refused_if_its_columns_would_not_fit(one_column_table, monkeypatch):
+    experiment = one_column_table.replace(feature_map="fourier", bandwidth=3, features=(60, 20_000))
+    monkeypatch.setattr("simcap.features.design._BLOCK", 60)
+    # Enough for the fast routes, and too little to store 20,000 columns.
+    monkeypatch.setattr("simcap.experiments.random_features.free_host_bytes", lambda: 10**6)
+    experiment.blocks()
+    with pytest.raises(InputError, match=r"memory.*lower.*features"):
+        simcap.run(experiment, 1)
 
 
 def test_the_linear_kernel_machine_is_the_fit_on_all_raw_columns():
