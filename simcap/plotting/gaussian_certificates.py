@@ -35,6 +35,8 @@ def draw_certify(result: Result, figure: FigureBase) -> None:
     risks.set(ylabel="0–1 error", ylim=(0, None))
     curve(divergence, result, "kl", {}, color=GUIDE, **look)
     divergence.set_ylim(bottom=0)
+    for ax in (risks, divergence):
+        ax.locator_params("x", integer=True, min_n_ticks=1)
 
     error, sampling, bound, test = (
         result.summary[name].mean
