@@ -1,6 +1,7 @@
 """The import directions of docs/architecture.md."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,28 +11,19 @@ import pytest
 import simcap
 
 PACKAGE = Path(simcap.__file__).parent
+TABLE = (Path(__file__).parents[1] / "docs/architecture.md").read_text("utf-8")
 MAY_IMPORT = {
-    "kernels": set(),
-    "bounds": {"kernels"},
-    "theory": set(),
-    "results": set(),
-    "plotting": {"results"},
-    "engine": {"results", "plotting"},
-    "solvers": set(),
-    "descent": {"engine", "kernels", "results"},
-    "datasets": {"results"},
-    "supervised": {"datasets", "engine", "features", "kernels", "models", "results", "solvers"},
-    "designs": {"engine", "kernels", "results", "theory"},
-    "models": {"kernels"},
-    "compression": {"bounds", "kernels", "models"},
-    "certificates": {"bounds", "compression", "datasets", "kernels", "models", "supervised"},
+    layer: set(re.findall(r"`(\w+)`", allowed))
+    for layer, allowed in re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|$", TABLE, re.MULTILINE)
 }
-MAY_IMPORT["certificates"] |= {"engine", "results"}
-MAY_IMPORT["features"] = {"kernels", "solvers"}
-MAY_IMPORT["experiments"] = set(MAY_IMPORT)
-MAY_IMPORT["benchmarks"] = set(MAY_IMPORT) - {"plotting"}
-MAY_IMPORT["cli"] = {"benchmarks", "certificates", "engine", "experiments", "plotting", "results"}
-SOLE_IMPORTER = {"matplotlib": "plotting", "hydra": "cli", "omegaconf": "cli"}
+MAY_IMPORT["experiments"] = set(MAY_IMPORT) - {"benchmarks", "cli"}
+MAY_IMPORT["benchmarks"] = MAY_IMPORT["experiments"] - {"plotting"}
+SOLE_IMPORTER = {
+    "matplotlib": "plotting",
+    "hydra": "cli",
+    "omegaconf": "cli",
+    "torch": "benchmarks",
+}
 WITHOUT_JAX = {"datasets", "theory", "results", "plotting", "solvers"}
 
 

@@ -1,4 +1,4 @@
-"""Reference solutions from SciPy and CVXPY, in float64 on the host.
+"""Fits by SciPy, CVXPY and scikit-learn, in float64 on the host.
 
 They share no code with the kernels, so they remain a check on the descents. Each library is
 imported when it is first needed.
