@@ -10,7 +10,7 @@ from simcap.benchmarks.features import features, paper_curve
 from simcap.benchmarks.gpu import gpu
 from simcap.benchmarks.landscape import landscape, landscape_memory
 from simcap.benchmarks.linear import warm
-from simcap.benchmarks.networks import networks
+from simcap.benchmarks.networks import networks, width_sweep
 from simcap.benchmarks.timing import Row
 
 SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
@@ -26,4 +26,5 @@ SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
     "landscape_memory": landscape_memory,
     "certificates": dense_posterior,
     "gpu_features": paper_curve,
+    "gpu_networks": width_sweep,
 }

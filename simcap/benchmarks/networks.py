@@ -88,16 +88,16 @@ def networks(rounds: int, epochs: int = 20) -> Iterator[Row]:
         }
 
 
-def width_sweep_row(
+def width_sweep(
     rounds: int, device: DeviceChoice = "gpu", sweep: DeepDoubleDescent = SWEEP
-) -> Row:
+) -> Iterator[Row]:
     """The whole preset on a GPU: 17 widths × 5 seeds for 500 epochs."""
     kind, started = select_devices(device)[0].device_kind, time.perf_counter()
     simulate = partial(run, sweep, SEEDS, device=device, progress=False)
     batch = simulate().manifest.chunk_size
     first, (times,) = time.perf_counter() - started, take_turns(rounds, timer(simulate))
     verdict = "met" if median(times) <= GPU_TARGET_SECONDS else "MISSED"
-    return {
+    yield {
         "experiment": f"`deep_double_descent_mnist1d` on {kind}",
         "batch": f"{len(sweep.widths)} widths × {batch} seeds",
         "warm": duration(*times),
