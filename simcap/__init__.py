@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from simcap import bounds as bounds
+    from simcap import certificates as certificates
+    from simcap import datasets as datasets
     from simcap import experiments as experiments
     from simcap import kernels as kernels
     from simcap import theory as theory
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # Names load on first use: reading results needs no JAX, and the kernels need no matplotlib.
-_SUBPACKAGES = ("bounds", "experiments", "kernels", "theory")
+_SUBPACKAGES = ("bounds", "certificates", "datasets", "experiments", "kernels", "theory")
 _HOMES = {
     "Axis": "results.layout",
     "Experiment": "engine.experiment",

@@ -14,20 +14,18 @@ from simcap.certificates.learning import Schedule
 from simcap.certificates.model import Examples, Gaussian, Weights
 from simcap.certificates.network import Network
 from simcap.certificates.problem import Problem, Split
-from simcap.certificates.record import CERTIFICATE, Certificate
+from simcap.certificates.record import Certificate
 from simcap.certificates.settings import Setting, spell
+from simcap.certificates.verification import VerificationError, read_certificate
 from simcap.datasets import NAMED, Dataset
 from simcap.engine.parameters import param
 from simcap.errors import InputError
-from simcap.results.files import read_arrays, read_record, user_path
 from simcap.supervised import DatasetExperiment
 
 Architecture = Literal["linear", "mlp", "cnn"]
 
 _GRIDS = {"model": get_args(Architecture), "feature_map": get_args(FeatureMap)}
 _TABLE = "The table's columns, categories and classes were known before its rows were seen."
-# How far a relearnt prior may lie from the saved one, as a KL in nats.
-_RELEARNING_NATS = 0.01
 
 
 class NetworkKeys(DatasetExperiment):
@@ -155,9 +153,15 @@ class GaussianRecipe(NetworkKeys):
         names += ["init_gain", "prior_scale", "prior_seed", "n_train", "prior_share"]
         if self.prior_share:
             names += ["prior_epochs", "prior_batch_size", "prior_lr", "prior_noise"]
-        if self.dataset not in NAMED:
-            names += ["ignore", "categorical", "numeric", "decimal"]
-        return spell({name: getattr(self, name) for name in names}, _GRIDS)
+        if self.dataset in NAMED:
+            return spell({name: getattr(self, name) for name in names}, _GRIDS)
+        names += ["ignore", "categorical", "numeric", "decimal"]
+        # Categories and classes are numbered as they first appear, so the rows choose which
+        # initial weights each gets. Any of the orders costs the same.
+        counts = (np.count_nonzero(~self.data.standardized), self.data.n_classes)
+        bits = (math.prod(map(math.factorial, counts)) - 1).bit_length()
+        order = Setting("order of categories and classes", "as they appear", "0" * bits)
+        return (*spell({name: getattr(self, name) for name in names}, _GRIDS), order)
 
     def _description(self) -> str:
         network = self.network
@@ -181,22 +185,25 @@ def relearn(recipe: Mapping[str, Any], artefacts: Mapping[str, bytes]) -> Certif
     problem, fit = keys.problem, Fit.from_bytes(artefacts[POSTERIOR])
     fit.require_valid(problem.size, problem.learnt)
     if problem.learnt:
-        gap = (
-            problem.learn_prior(keys.prior_schedule, keys.prior_noise, keys.prior_seed)
-            - fit.prior_mean
-        )
-        distance = np.sum((gap / problem.initial.flat()[1]) ** 2) / 2
-        if not distance <= _RELEARNING_NATS:
+        again = problem.learn_prior(keys.prior_schedule, keys.prior_noise, keys.prior_seed)
+        # Exactly: any tolerance leaves room to tune the prior on the bound's examples.
+        if not np.array_equal(again, fit.prior_mean):
             raise InputError(
-                f"the saved prior is {distance:.3g} nats from the one that its split gives here. "
-                "Float32 training repeats only on like hardware and software"
+                "the saved prior is not the one that its split gives here. Float32 training "
+                "repeats only on like hardware and software"
             )
     return problem.reissue(artefacts[POSTERIOR])
 
 
 def load_weights(folder: str | os.PathLike[str]) -> tuple[Gaussian, Weights]:
     """A run's posterior and its certified single draw, layer by layer as `Network` has them."""
-    certificate = read_record(user_path(folder) / CERTIFICATE, Certificate)
-    fit = Fit(**read_arrays(user_path(folder) / POSTERIOR))
-    problem = GaussianRecipe(**certificate.recipe).problem
+    certificate, artefacts = read_certificate(folder)
+    if certificate.kind != "gaussian":
+        raise InputError(f"{folder} is not a run of certify or flat_minima; name one that is")
+    fit, problem = (
+        Fit.from_bytes(artefacts[POSTERIOR]),
+        GaussianRecipe(**certificate.recipe).problem,
+    )
+    if problem.checksum != certificate.data_checksum:
+        raise VerificationError(f"refused: the data are not those that {folder} certifies")
     return problem.posterior(fit), problem.weights(fit.single_draw(certificate.data_checksum))

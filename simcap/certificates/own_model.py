@@ -21,7 +21,10 @@ from simcap.engine.parameters import Parameters, param, plain, suggestion
 from simcap.errors import InputError
 from simcap.results.files import locked, replacing, user_path
 
-_GIVEN = "The apply function and the initial parameters follow from the settings, not the examples."
+_GIVEN = (
+    "The apply function and the initial parameters follow from the settings, not the examples.",
+    "The settings' names were fixed beforehand, and nothing in the inputs was fitted to examples.",
+)
 
 
 class Options(Parameters):
@@ -76,13 +79,17 @@ def certify_model(
     Args:
         apply: maps parameters and one example to its logits.
         initial: the centre of the prior, which must not have seen ``x`` or ``y``.
-        settings: every choice behind ``apply`` and ``initial``, such as widths and the seed. They
-            are paid for by their code length, as the options that shape the prior are.
+        x: inputs as they were drawn: not augmented, nor scaled or projected by a fit to them.
+        settings: every choice behind ``apply`` and ``initial``, such as widths and the seed. The
+            values are paid for by their code length, and the names must be fixed beforehand. To
+            compare families of models, let the first setting say which.
         trained: parameters for the posterior to start from, which may have seen all the data.
         options: see `Options`.
     """
     for name in options.keys() - Options.keys_by_name().keys():
         raise InputError(f"{name} is not an option; {suggestion(name, Options.keys_by_name())}")
+    if not isinstance(settings, Mapping):
+        raise InputError(f"settings={settings!r} is not allowed; give a dict, empty for no choices")
     keys, model = Options(**options), FunctionModel(apply, initial)
     with jax.enable_x64(True):
         problem = _problem(model, initial, x, y, plain(settings), keys)
@@ -126,6 +133,7 @@ def _problem(
     paid += (
         ["prior_epochs", "prior_batch_size", "prior_lr", "prior_noise"] if keys.prior_share else []
     )
+    count = spell({"number of settings": len(settings)})  # or fewer would be a prefix of more
     problem = Problem(
         kind="own_model",
         description="the given model",
@@ -136,9 +144,9 @@ def _problem(
         split=Split.of(len(stored.y), len(stored.y), keys.prior_share, keys.prior_seed),
         samples=keys.samples,
         delta=keys.delta,
-        settings=spell(settings) + spell({name: getattr(keys, name) for name in paid}),
+        settings=(*count, *spell(settings), *spell({name: getattr(keys, name) for name in paid})),
         recipe={"settings": dict(settings), "options": keys.as_dict()},
-        assumptions=(_GIVEN,),
+        assumptions=_GIVEN,
     )
     guessing = len(stored.y) - np.bincount(stored.y).max()
     errors = problem.errors(flattened(centre), stored)
@@ -146,7 +154,8 @@ def _problem(
         raise InputError(
             f"the initial parameters already err on only {errors / len(stored.y):.1%} of the "
             "examples, and a prior that has seen them voids the bound. Pass untrained parameters, "
-            "and these as trained=; or pretrained=True if they never met these examples"
+            "and these as trained=. If they never met these examples, and are lucky or were "
+            "trained on others, pass pretrained=True"
         )
     return replace(problem, given=tuple(centre))
 

@@ -1,5 +1,6 @@
 """Recomputing a saved certificate from its artefacts and the data."""
 
+import json
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -39,18 +40,14 @@ def verify(
         issue: recomputes it; by default the code of the certificate's kind.
         relearn: whether to train a learnt prior again too, by the kind's ``relearn``.
     """
-    path = user_path(folder)
-    path = path if path.name == CERTIFICATE else path / CERTIFICATE
-    stated = read_record(path, Certificate)
+    if issue and relearn:
+        raise InputError("relearn=True applies to the built-in kinds only; leave it or issue out")
+    path, (stated, artefacts) = _path(folder), read_certificate(folder)
     if issue is None and stated.kind not in KINDS:
         raise VerificationError(
             f"{path} is of kind {stated.kind!r}, whose model is not part of simcap; pass the "
             "model and the data to simcap.certificates.verify_model"
         )
-    artefacts = {name: _read_artefact(path, name) for name in stated.artefacts}
-    for name, checksum in file_checksums(artefacts).items():
-        if checksum != stated.artefacts[name]:
-            raise VerificationError(f"refused: {name} is not the file that {path} certifies")
     if issue is None:
         kind = import_module(KINDS[stated.kind])
         issue = kind.relearn if relearn and hasattr(kind, "relearn") else kind.issue
@@ -65,6 +62,28 @@ def verify(
     if differences := list(_differences("", *as_json)):
         raise VerificationError("\n  ".join([f"refused: {path} does not hold up.", *differences]))
     return found
+
+
+def read_certificate(folder: str | os.PathLike[str]) -> tuple[Certificate, dict[str, bytes]]:
+    """The certificate as it is stated, and the artefacts whose checksums it holds."""
+    path = _path(folder)
+
+    def refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):  # a person reads the first, and a parser the last
+            raise VerificationError(f"refused: {path} states a field twice")
+
+    stated = read_record(path, Certificate)
+    json.loads(path.read_bytes(), object_pairs_hook=refuse_repeats)
+    artefacts = {name: _read_artefact(path, name) for name in stated.artefacts}
+    for name, checksum in file_checksums(artefacts).items():
+        if checksum != stated.artefacts[name]:
+            raise VerificationError(f"refused: {name} is not the file that {path} certifies")
+    return stated, artefacts
+
+
+def _path(folder: str | os.PathLike[str]) -> Path:
+    path = user_path(folder)
+    return path if path.name == CERTIFICATE else path / CERTIFICATE
 
 
 def _read_artefact(certificate: Path, name: str) -> bytes:

@@ -64,7 +64,7 @@ class Certify(GaussianRecipe, StagedExperiment):
 
     def metrics(self) -> Mapping[str, Metric]:
         return {
-            "bound": Metric(("claim",), "certified bound"),
+            "bound": Metric(("claim",), "certified bound", rounds_up=True),
             "train_error": Metric(("claim",), "error on the bound's points"),
             "sampling_correction": Metric(("claim",), "Monte Carlo correction"),
             "test_error": Metric(("claim",), "test error"),

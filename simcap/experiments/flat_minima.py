@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from simcap import bounds
-from simcap.certificates import ATTEMPTS, CERTIFICATE, Certificate, nats
+from simcap.certificates import ATTEMPTS, CERTIFICATE, Certificate, nats, rounded_up, spell
 from simcap.certificates.fit import POSTERIOR, Fit
 from simcap.certificates.gaussian import GaussianRecipe, NetworkKeys
 from simcap.certificates.learning import in_float32, plain_sgd
@@ -53,6 +53,8 @@ class FlatMinima(NetworkKeys):
     def check(self) -> None:
         super().check()
         require_distinct(noise_scales=self.noise_scales)
+        if len(self.noise_scales) > ATTEMPTS:
+            raise InputError(f"a certificate pays for {ATTEMPTS} tries; list fewer noise_scales")
         if self.model == "linear" or not (self.hidden or self.model == "cnn") or not self.init_gain:
             raise InputError("flat_minima needs a hidden layer, and init_gain above 0 to train it")
 
@@ -67,10 +69,10 @@ class FlatMinima(NetworkKeys):
     def metrics(self) -> Mapping[str, Metric]:
         grid = ("minimum", "noise_scale")
         return {
-            "best_bound": Metric(("minimum",), "the least bound"),
+            "best_bound": Metric(("minimum",), "the least bound", rounds_up=True),
             "train_error": Metric(("minimum",), "training error"),
             "test_error": Metric(("minimum",), "test error"),
-            "bound": Metric(grid, "bound on the noisy network's error"),
+            "bound": Metric(grid, "bound on the noisy network's error", rounds_up=True),
             "noisy_error": Metric(grid, "training error under noise"),
             "kl": Metric(grid, "KL to the prior (nats)", "log"),
             "chance": Metric(role="raw"),
@@ -89,7 +91,10 @@ class FlatMinima(NetworkKeys):
             (self._sharpened(flat), self._sharpened(initial), true),
             (self._descend(random, training_key), initial, random),
         ]
-        curves = np.array([self._curve(problems, *minimum, noise_key) for minimum in minima])
+        # The sharp minimum's prior depends on one more setting.
+        prices = (0.0, nats(spell({"sharpening": self.sharpening})), 0.0)
+        pairs = zip(minima, prices, strict=True)
+        curves = np.array([self._curve(problems, *each, price, noise_key) for each, price in pairs])
         problem, fit = self._chosen(flattened(flat), curves[0, 2])
         return {
             "best_bound": curves[:, 2].min(axis=1),
@@ -111,7 +116,7 @@ class FlatMinima(NetworkKeys):
         least, errors = (result.summary[name].mean for name in ("best_bound", "train_error"))
         return [
             *(
-                f"{name}: training error {error:.3f}, least bound {bound:.3f}"
+                f"{name}: mean training error {error:.3f}, mean least bound {rounded_up(bound, 3)}"
                 f"{', which is vacuous' if bound >= self.chance else ''}."
                 for name, error, bound in zip(_MINIMA, errors, least, strict=True)
             ),
@@ -146,7 +151,13 @@ class FlatMinima(NetworkKeys):
         return count_errors(self.network.logits(weights, examples.x), examples.y) / len(examples.y)
 
     def _curve(
-        self, problems: list[Problem], weights: Weights, centre: Weights, own: Examples, key: Array
+        self,
+        problems: list[Problem],
+        weights: Weights,
+        centre: Weights,
+        own: Examples,
+        price: float,
+        key: Array,
     ) -> np.ndarray:
         """The noisy error, KL and bound at each scale, with the shares of δ of a certificate."""
         moved, rows = flattened(weights).astype(np.float64) - flattened(centre), []
@@ -155,7 +166,7 @@ class FlatMinima(NetworkKeys):
             error = self.network.sampled_errors(posterior, own, samples, key) / samples
             kl, share = np.sum((moved / posterior.flat()[1]) ** 2) / 2, self.delta / 4
             raised = bounds.holdout(error, samples, share / ATTEMPTS)
-            bound = bounds.seeger(raised, kl + nats(problem.settings), len(own.y), share)
+            bound = bounds.seeger(raised, kl + price + nats(problem.settings), len(own.y), share)
             rows.append((error, kl, float(bound)))
         return np.transpose(rows)
 

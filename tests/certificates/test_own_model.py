@@ -34,7 +34,7 @@ def test_the_bounds_hold_and_are_tight(certified):
     gibbs, single = true_risk(draws).mean(), true_risk(certified.single_draw["w"])
     assert gibbs < certified.certificate.bound < true_risk(GOOD["w"]) + 0.15
     assert single < certified.certificate["single_draw"].bound < 0.3
-    assert [each.name for each in certified.certificate.settings[:2]] == ["degree", "prior_std"]
+    assert [each.name for each in certified.certificate.settings[1:3]] == ["degree", "prior_std"]
     assert certified.mean["name"] == "linear"
 
 

@@ -70,6 +70,13 @@ def test_a_tables_columns_are_not_scaled_by_the_bounds_examples(tmp_path):
     assert "ignore" in [setting.name for setting in keys.problem.settings]
 
 
+def test_the_order_in_which_categories_appear_is_paid_for(tmp_path):
+    rows = [f"{'abcd'[i % 4]},{['cat', 'dog', 'eel'][i % 3]}" for i in range(40)]
+    (tmp_path / "t.csv").write_text("\n".join(["x,y", *rows]))
+    keys = GaussianRecipe(dataset=str(tmp_path / "t.csv"), target="y", feature_map="raw")
+    assert len(keys.problem.settings[-1].code) == 8  # 4!·3! = 144 orders
+
+
 def test_no_delta_is_spent_twice(learnt):
     certificate = verify(learnt)
     shares = [share.delta for each in certificate.claims for share in each.shares]

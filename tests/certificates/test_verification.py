@@ -80,7 +80,15 @@ def test_an_edited_record_is_refused(folder, path, value):
 def test_an_edited_posterior_is_refused(folder):
     with (folder / "posterior.npz").open("ab") as file:
         file.write(b" ")
-    with pytest.raises(VerificationError, match="is not the file"):
+    for reader in (verify, load_weights):
+        with pytest.raises(VerificationError, match="is not the file"):
+            reader(folder)
+
+
+def test_a_field_stated_twice_is_refused(folder):
+    path = folder / "certificate.json"
+    path.write_text(path.read_text().replace('"bound":', '"bound": 0.001, "bound":', 1))
+    with pytest.raises(VerificationError, match="states a field twice"):
         verify(folder)
 
 
@@ -101,13 +109,14 @@ def test_a_mended_checksum_does_not_help(folder, change, words):
 
 def test_only_relearning_exposes_a_prior_that_saw_the_bounds_examples(learnt, tmp_path):
     fit = Fit.from_bytes((learnt / "posterior.npz").read_bytes())
-    content = fit._replace(prior_mean=fit.mean).to_bytes()
+    nudged = fit.prior_mean + np.float32(1e-3) * (fit.mean - fit.prior_mean)
+    content = fit._replace(prior_mean=nudged).to_bytes()
     with jax.enable_x64(True):
         forged = GaussianRecipe(**verify(learnt).recipe).problem.reissue(content)
     (tmp_path / "posterior.npz").write_bytes(content)
     (tmp_path / "certificate.json").write_bytes(forged.to_json())
     assert "from its own split alone" in verify(tmp_path).assumptions[-1]
-    with pytest.raises(VerificationError, match="nats from the one that its split gives"):
+    with pytest.raises(VerificationError, match="is not the one that its split gives"):
         verify(tmp_path, relearn=True)
 
 
