@@ -1,5 +1,8 @@
 """The keys that every experiment on a data set shares."""
 
+import sys
+from typing import ClassVar
+
 from jax import Array
 
 from simcap.datasets import NAMED, Dataset, DecimalMark, load_dataset
@@ -10,7 +13,14 @@ from simcap.supervised.samples import Sample, draw_sample
 
 
 class DatasetExperiment(Experiment):
-    """An experiment whose ``self.data`` is a `Dataset`. List it before `StagedExperiment`."""
+    """An experiment whose ``self.data`` is a `Dataset`. List it before `StagedExperiment`.
+
+    Attributes:
+        default_train_size: the most rows that ``n_train=null`` takes, so that a large data set
+            needs no further keys.
+    """
+
+    default_train_size: ClassVar[int] = sys.maxsize
 
     dataset: str = param("digits", f"One of {', '.join(NAMED)}, or the path of a table.")
     target: str | int | None = param(None, "The column of a table that is to be predicted.")
@@ -44,7 +54,7 @@ class DatasetExperiment(Experiment):
 
     @property
     def train_size(self) -> int:
-        return self.n_train or len(self.data.y_train)
+        return self.n_train or min(len(self.data.y_train), self.default_train_size)
 
     @property
     def test_size(self) -> int:

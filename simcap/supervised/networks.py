@@ -39,14 +39,9 @@ class Keys(NamedTuple):
 
 
 class NetworkExperiment(DatasetExperiment, StagedExperiment):
-    """Networks of several widths, trained by minibatches on a sample with noisy labels.
-
-    Attributes:
-        default_train_size: the most rows that ``n_train=null`` takes.
-    """
+    """Networks of several widths, trained by minibatches on a sample with noisy labels."""
 
     default_replicates: ClassVar[int] = 4
-    default_train_size: ClassVar[int]
 
     dtype: Literal["float64", "float32"] = param("float32", "The precision of the networks.")
     widths: tuple[int, ...] = param((4, 16, 64), "Hidden units.", at_least=1, below=2**31)
@@ -68,10 +63,6 @@ class NetworkExperiment(DatasetExperiment, StagedExperiment):
     def check(self) -> None:
         super().check()
         require_distinct(widths=self.widths)
-
-    @property
-    def train_size(self) -> int:
-        return self.n_train or min(len(self.data.y_train), self.default_train_size)
 
     @property
     def sorted_widths(self) -> tuple[int, ...]:

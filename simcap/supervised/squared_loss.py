@@ -1,6 +1,6 @@
 """The base class of experiments that fit flat inputs to targets under the squared loss."""
 
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -26,20 +26,9 @@ class FlatSample(NamedTuple):
 
 
 class SquaredLossExperiment(DatasetExperiment):
-    """A class is a one-hot target, and its loss is summed over the classes.
-
-    Attributes:
-        default_train_size: the most rows that ``n_train=null`` takes, so that a large data set
-            needs no further keys.
-    """
-
-    default_train_size: ClassVar[int]
+    """A class is a one-hot target, and its loss is summed over the classes."""
 
     n_test: int | None = param(None, "Test points; null is all, up to 10,000.", at_least=1)
-
-    @property
-    def train_size(self) -> int:
-        return self.n_train or min(len(self.data.y_train), self.default_train_size)
 
     @property
     def test_size(self) -> int:
