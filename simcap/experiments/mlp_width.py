@@ -17,6 +17,7 @@ from simcap.results.layout import Axis, Metric
 from simcap.results.result import Result
 from simcap.supervised.comparisons import describe_course
 from simcap.supervised.networks import Keys, NetworkExperiment, assess
+from simcap.supervised.samples import Sample
 
 if TYPE_CHECKING:
     from matplotlib.figure import FigureBase
@@ -143,7 +144,7 @@ class MlpWidth(NetworkExperiment):
 
     def _train(self, state: State, block: Train) -> State:
         n, keys = self.train_size, state.keys
-        sample, size = self.noisy_sample(keys, n, n), min(self.batch_size, n)
+        sample, size = _centred(self.noisy_sample(keys, n, n)), min(self.batch_size, n)
         # From the threshold on, the two starts are the same network.
         distinct = slice(len(_STARTS) if block.below_threshold else 1)
         training, epochs, stopped = state.progress
@@ -190,7 +191,14 @@ class MlpWidth(NetworkExperiment):
     def draw(self, result: Result, figure: "FigureBase") -> None:
         from simcap.plotting.networks import draw_mlp_width
 
-        draw_mlp_width(result, figure)
+        title = f"One hidden layer on {self.dataset}, {self.label_noise:.0%} label noise"
+        draw_mlp_width(result, figure, title)
+
+
+def _centred(sample: Sample) -> Sample:
+    """Inputs less their training mean. On inputs of one sign, early steps kill most ReLUs."""
+    mean = sample.x_train.mean(axis=0, keepdims=True)
+    return sample._replace(x_train=sample.x_train - mean, x_test=sample.x_test - mean)
 
 
 def _either(first: Array, one: Perceptron, other: Perceptron) -> Perceptron:

@@ -16,8 +16,9 @@ _HURTS: dict = {"color": "black", "marker": "^", "linestyle": "none", "markerfac
 _CURVES_BY_EPOCH = 4
 
 
-def draw_mlp_width(result: Result, figure: FigureBase) -> None:
+def draw_mlp_width(result: Result, figure: FigureBase, title: str) -> None:
     panels = sheet(figure, [["Test error", "Test loss"], ["Training error", "Training loss"]], 0.8)
+    figure.suptitle(title, wrap=True)
     key: Key = {}
     for ax, name in zip(
         panels, ("test_error", "test_mse", "train_error", "train_mse"), strict=True
