@@ -15,7 +15,14 @@ from simcap.models.cohorts import Architecture
 from simcap.results.layout import Axis, Metric
 from simcap.results.result import Result
 from simcap.supervised.comparisons import clear_signs
-from simcap.supervised.complexity import REGIMES, UNDECIDED, complexity, jackknifed, regimes
+from simcap.supervised.complexity import (
+    REGIMES,
+    UNDECIDED,
+    complexity,
+    describe_complexity,
+    jackknifed,
+    regimes,
+)
 from simcap.supervised.direct_fits import WIDTH_LABELS, DirectFit, direct_scores
 from simcap.supervised.networks import NetworkExperiment
 from simcap.supervised.width_sweep import SCORES, State, WidthSweep
@@ -33,19 +40,23 @@ class EffectiveComplexity(WidthSweep):
     each number of epochs is a procedure of its own. Test error should peak where EMC is n_train.
     """
 
-    usual_multiples: ClassVar[tuple[float, ...]] = (0.25, 0.6, 1.7, 3)
-    default_train_size: ClassVar[int] = 400
+    usual_multiples: ClassVar[tuple[float, ...]] = (0.2, 0.5, 2.2)
+    default_replicates: ClassVar[int] = 8
+    default_train_size: ClassVar[int] = 600
 
     model: Literal[Architecture, DirectFit] = param(  # type: ignore[assignment]
         "mlp", "A network, or a direct fit whose widths are its parameters, features or leaves."
     )
     n_train: int | None = param(
-        None, "Points of the test-error map; null is a third, up to 400.", at_least=1
+        None, "Points of the test-error map; null is 45% of all, up to 600.", at_least=1
     )
-    epochs: int = 300
+    widths: tuple[int, ...] = (6, 9, 12, 16, 20, 25, 32, 48, 80)
+    depth: int = 1
+    epochs: int = 400
     optimizer = "adam"
-    label_noise: float = 0.2
-    trees: int = param(1, "The trees of random_forest.", at_least=1)
+    lr: float = 0.03
+    label_noise: float = 0.3
+    forest_size: int = param(1, "How many trees random_forest averages.", at_least=1)
     epsilon: float = param(0.1, "The training error that counts as a fit.", at_least=0)
     criterion: Literal["auto", "error", "loss"] = param(
         "auto", "What epsilon bounds; auto is the loss for least squares and random features."
@@ -57,7 +68,9 @@ class EffectiveComplexity(WidthSweep):
     @property
     def train_size(self) -> int:
         """By default the grid has room to reach past it."""
-        return self.n_train or min(-(-len(self.data.y_train) // 3), self.default_train_size)
+        return self.n_train or min(
+            math.ceil(0.45 * len(self.data.y_train)), self.default_train_size
+        )
 
     @property
     def is_direct(self) -> bool:
@@ -112,7 +125,7 @@ class EffectiveComplexity(WidthSweep):
         scores = []
         for n in self.sizes:
             sample = _noisy_sample(self.replace(dtype="float64"), state.keys, self.sizes[-1], n)
-            fit = (self.model, self.sorted_widths, self.trees, state.keys.weights)
+            fit = (self.model, self.sorted_widths, self.forest_size, state.keys.weights)
             scores.append(direct_scores(*fit, sample, n, self.data.n_classes))
         return dict(zip(SCORES, np.stack(scores, axis=-1)[:, :, None], strict=True))
 
@@ -151,13 +164,10 @@ class EffectiveComplexity(WidthSweep):
         return said + self.divergence_note(result)
 
     def _last_complexities(self, result: Result) -> Iterator[str]:
-        emc = result.summary["emc"]
-        ends = {0: f"below {self.sizes[0]:,}", np.inf: f"at least {self.sizes[-1]:,}"}
-        for width, mean, error in zip(
-            result["width"], emc.mean[:, -1], emc.stderr[:, -1], strict=True
-        ):
-            spread = f" ± {error:,.0f}" if error >= 0 else ""
-            yield f"{width}: {ends.get(mean, f'{mean:,.0f}{spread}')}"
+        means = [result.summary[name].mean[:, -1] for name in ("emc", "emc_at_least", "emc_below")]
+        errors = result.summary["emc"].stderr[:, -1]
+        for width, error, *measured in zip(result["width"], errors, *means, strict=True):
+            yield f"{width}: {describe_complexity(*measured, stderr=error)}"
 
     def _effects(self, result: Result) -> Iterator[str]:
         """The mean change in test error over the steps of the grid that start in each regime."""

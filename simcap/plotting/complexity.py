@@ -107,6 +107,13 @@ def _draw_complexities(ax: Axes, result: Result, n: int) -> Key:
                 ax.plot(widths[beyond], np.full(beyond.sum(), height), color=colour, **look)
                 side = "above" if end else "below"
                 key[f"EMC {side} the grid of n"] = Line2D([], [], color=GUIDE, **look)
+    least, below = (result.summary[name].mean[:, -1] for name in ("emc_at_least", "emc_below"))
+    inside = (least > 0) & np.isfinite(below)
+    if inside.any():
+        pale: dict = {"color": colours(len(picked))[0], "alpha": 0.25, "linewidth": 5}
+        ax.vlines(widths[inside], least[inside], below[inside] - 1, zorder=1, **pale)
+        when = f" at epoch {epochs[-1]:,}" * (len(epochs) > 1)
+        key[f"the grid's bracket{when}"] = Line2D([], [], solid_capstyle="butt", **pale)
     key[f"n = {n:,}"] = ax.axhline(n, **MARK)
     label_x(ax, result.layout.axes["width"])
     ax.set_ylabel("EMC ± 1 standard error")

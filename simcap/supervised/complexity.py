@@ -52,6 +52,18 @@ def jackknifed(errors: np.ndarray, sizes: np.ndarray, epsilon: float) -> np.ndar
     return estimate + (count - 1) * (others.mean(axis=0) - others) * (estimate > 0)
 
 
+def describe_complexity(estimate: float, at_least: float, below: float, stderr: float) -> str:
+    """The grid's bracket. The interpolation follows only if it has an error to show its worth."""
+    if np.isnan(estimate):
+        return "unknown"
+    if at_least == 0:
+        return f"below {below:,.0f}"
+    if np.isinf(below):
+        return f"at least {at_least:,.0f}"
+    bracket = f"{at_least:,.0f}" + f" to {below - 1:,.0f}" * bool(below - at_least > 1.5)
+    return bracket + f" (interpolated {estimate:,.0f} ± {stderr:,.0f})" * bool(stderr > 0.5)
+
+
 def regimes(measured: Complexity, n: int, factor: float) -> np.ndarray:
     """Indices into `REGIMES`: critical within ``factor`` of n, `UNDECIDED` if the grid is short."""
     least = np.where(np.isinf(measured.estimate), measured.at_least, measured.estimate)
