@@ -20,7 +20,13 @@ from simcap.errors import InputError
 from simcap.experiments import DeepDoubleDescent, EffectiveComplexity, MlpWidth
 from simcap.plotting.figures import own_figure
 from simcap.supervised.comparisons import clear_signs
-from simcap.supervised.complexity import UNDECIDED, complexity, jackknifed, regimes
+from simcap.supervised.complexity import (
+    UNDECIDED,
+    complexity,
+    describe_complexity,
+    jackknifed,
+    regimes,
+)
 from simcap.supervised.networks import Keys
 
 
@@ -128,22 +134,29 @@ def test_reuse_starts_from_the_width_before(x64):
         assert last.all(axis=1).tolist() == [[reused] * 3 + [False], [False] * 4]
 
 
+def test_a_narrow_fresh_network_fits_its_sample():
+    """Uncentred, most of these twelve units die, and half of the training labels are missed."""
+    result = run(MlpWidth(widths=(12,), label_noise=0, n_test=20))
+    assert result["train_error"].max() < 0.02
+
+
 def test_the_complexity_of_least_squares_is_p(table):
     experiment = EffectiveComplexity(
         **table,
         model="least_squares",
-        widths=(1, 3, 5, 8),
+        widths=(1, 3, 5, 7, 9),
         n_train=5,
-        train_sizes=(2, 3, 4, 6, 8),
+        train_sizes=(2, 3, 4, 6, 9),
         epsilon=1e-10,
         critical_factor=1.5,
     )
     result = simcap.run(experiment, 4)
-    assert result.summary["emc"].mean[:, 0].tolist() == [0, 3, 5, np.inf]
+    assert result.summary["emc"].mean[:, 0].tolist() == [0, 3, 5, 6, np.inf]
     assert result.summary["emc"].stderr[1:3, 0].tolist() == [0, 0]
-    assert result.summary["emc_at_least"].mean[:, 0].tolist() == [0, 3, 5, 8]
-    assert experiment.regimes(result)[:, 0].tolist() == [0, 0, 1, 2]
-    assert "1: below 2; 3: 3 ± 0; 5: 5 ± 0; 8: at least 8" in experiment.findings(result)[2]
+    assert result.summary["emc_at_least"].mean[:, 0].tolist() == [0, 3, 5, 6, 9]
+    assert experiment.regimes(result)[:, 0].tolist() == [0, 0, 1, 1, 2]
+    # Seven is not on the grid, so all that is known of it is a bracket.
+    assert "1: below 2; 3: 3; 5: 5; 7: 6 to 8; 9: at least 9." in experiment.findings(result)[2]
 
 
 @pytest.mark.parametrize("model", ["random_features", "random_forest"])
@@ -175,6 +188,8 @@ def test_complexity_is_the_last_crossing_and_knows_when_it_is_censored():
     errors = np.array([[0.0, 0.05, 0.15], [0.3, 0.0, 0.2], [0.2, 0.3, 0.4], [0.0, 0.0, 0.1]])
     measured = complexity(errors, sizes, 0.1)
     np.testing.assert_allclose(measured.estimate, [800, 800, 0, np.inf], atol=1)
+    said = describe_complexity(*(each[0] for each in measured), stderr=30)
+    assert said == "400 to 1,599 (interpolated 800 ± 30)"
     assert regimes(measured, 700, 1.5).tolist() == [1, 1, 0, 2]
     assert regimes(measured, 1600, 1.5).tolist() == [0, 0, 0, UNDECIDED]
     assert regimes(measured, 100, 1.5).tolist() == [2, 2, UNDECIDED, 2]

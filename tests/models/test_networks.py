@@ -119,6 +119,30 @@ def test_a_prediction_takes_its_norms_from_the_training_rows_alone(model):
     np.testing.assert_allclose(predicted, np.asarray(in_training)[..., :2], atol=1e-4)
 
 
+def assert_trains(outputs, params, unused=()):
+    """Every parameter but the ``unused`` gets a gradient, and ten steps lower the loss."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    evaluate = jax.jit(jax.value_and_grad(lambda p: natural_loss(outputs(p), Y).mean()))
+    first, gradients = jax.device_get(evaluate(params))
+    assert [i for i, g in enumerate(gradients) if not np.abs(g).max() > 1e-5] == list(unused)
+    for _ in range(10):
+        params = [p - 0.03 * g for p, g in zip(params, gradients, strict=True)]
+        last, gradients = jax.device_get(evaluate(params))
+    assert last < 0.9 * first
+
+
+# A batch norm takes away the bias of the convolution before it.
+@pytest.mark.parametrize(("model", "unused"), [("cnn", (1, 5, 9, 13)), ("transformer", ())])
+def test_a_network_trains(model, unused):
+    (network,) = cohorts(model, (4,), 3, 1, (3,), "float32")
+    assert_trains(lambda params: network.outputs(params, X), random_parameters(network), unused)
+
+
+def test_resnet18_trains():
+    (network,) = cohorts("resnet18", (4,), 3, 1, (3,), "float32")
+    assert_trains(lambda params: network.outputs(params, X), random_parameters(network))
+
+
 def test_a_diverged_network_has_no_error_rate():
     outputs = np.array([[[1.0, 0.0], [0.0, 1.0]], [[np.nan, 0.0], [0.0, np.inf]]])
     errors = jax.jit(error)(outputs, np.zeros(2, "i4"))
