@@ -12,7 +12,8 @@ def clear_signs(changes: np.ndarray) -> np.ndarray:
     These are t-tests with Bonferroni's correction: for each sign, the chance that noise alone
     gives it to any cell is at most `LEVEL`. One replicate, or a NaN, decides nothing.
     """
-    count, mean = len(changes), changes.mean(axis=0, dtype=float)
+    changes = changes.astype(float)  # the square of a diverging loss overflows float32
+    count, mean = len(changes), changes.mean(axis=0)
     if count < 2 or not mean.size:
         return np.zeros(mean.shape, int)
     margin = stdtrit(count - 1, 1 - LEVEL / mean.size) * changes.std(axis=0, ddof=1) / count**0.5
