@@ -166,8 +166,8 @@ class EffectiveComplexity(WidthSweep):
     def _last_complexities(self, result: Result) -> Iterator[str]:
         means = [result.summary[name].mean[:, -1] for name in ("emc", "emc_at_least", "emc_below")]
         errors = result.summary["emc"].stderr[:, -1]
-        for width, error, *measured in zip(result["width"], errors, *means, strict=True):
-            yield f"{width}: {describe_complexity(*measured, stderr=error)}"
+        for width, *measured in zip(result["width"], *means, errors, strict=True):
+            yield f"{width}: {describe_complexity(*measured)}"
 
     def _effects(self, result: Result) -> Iterator[str]:
         """The mean change in test error over the steps of the grid that start in each regime."""

@@ -4,7 +4,7 @@ Each takes one example, as ``(channels, *space)``, under a ``vmap`` named `BATCH
 """
 
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import equinox as eqx
 import jax
@@ -20,6 +20,10 @@ class Convolution(eqx.nn.Conv):
 
     Inside a loop, XLA's CPU backend has only a naive kernel for a convolution's gradients.
     """
+
+    if TYPE_CHECKING:  # mypy would make up a constructor from the fields
+
+        def __init__(self, *args: Any, **kwargs: Any) -> None: ...
 
     def __call__(self, x: Array, *, key: Any = None) -> Array:
         if jax.default_backend() != "cpu":

@@ -50,11 +50,11 @@ def draw_effective_complexity(
             "hatch": hatch,
             "lw": 0,
         }
-        for i in np.flatnonzero(cells[:, -1]):
+        for i in np.flatnonzero(cells[:, -1]).tolist():
             by_width.axvspan(edges[i], edges[i + 1], zorder=0, **look)
         if cells.any():
             key[name] = Patch(**look)
-    by_width.set_xlim(edges[[0, -1]])
+    by_width.set_xlim(edges[0], edges[-1])
 
     picked = spread_over(len(result["width"]), _CURVES)
     for i, colour in zip(picked, colours(len(picked)), strict=True):
