@@ -143,8 +143,8 @@ def triangularise(A: Array, B: Array) -> tuple[Array, Array]:
 
 def _leading_energies(A: Array, count: int) -> Array:
     """The squared Frobenius norm of A's first k columns, for k = 1, ..., count."""
-    # A product compiles to one kernel, and cumsum to four.
-    return matmul(jnp.tri(count, A.shape[1], dtype=A.dtype), jnp.vecdot(A, A, axis=0))
+    # A product compiles to one kernel, and cumsum to four. In this order a batch stays in front.
+    return matmul(jnp.vecdot(A, A, axis=0), jnp.tri(count, A.shape[1], dtype=A.dtype).T)
 
 
 def _prefixes(B: Array, lengths: Array) -> Array:

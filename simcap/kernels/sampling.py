@@ -67,7 +67,8 @@ def chi_squared(key: Array, freedom: Array) -> Array:
 
     def propose(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         attempt, draws = carry
-        bits = _bits(jax.random.fold_in(key, attempt), (2, d.size))
+        # Drawn flat, since LLVM spends a second on unrolling short rows.
+        bits = _bits(jax.random.fold_in(key, attempt), (2 * d.size,)).reshape(2, -1)
         x, _ = _normal_pair(bits[0])
         v = (1 + x / jnp.sqrt(9 * d)) ** 3
         threshold = x**2 / 2 + d * (1 - v + jnp.log(jnp.abs(v)))
