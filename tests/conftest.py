@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -10,14 +11,24 @@ os.environ["XDG_CACHE_HOME"] = str(_CACHE)
 import jax  # noqa: E402
 import pytest  # noqa: E402
 
-_PLUMBING = {"test_contract.py", "test_docs.py"}
+# These meet the optimised code that users run. The others spend nearly all their time compiling.
+_OPTIMISED = {
+    "bounds",
+    "kernels",
+    "test_bias_variance.py",
+    "test_double_descent.py",
+    "test_factorizations.py",
+    "test_logistic_margin.py",
+    "test_pac_bayes_claims.py",
+    "theory",
+}
+# Tracing makes many objects and little garbage.
+gc.set_threshold(100_000, 20, 100)
 
 
 @pytest.fixture(autouse=True)
 def quick_compiler(request, monkeypatch):
-    """Spare the optimiser's time in tests of plumbing. Numerics meet the code that users run."""
-    folder, name = request.path.parent.name, request.path.name
-    quick = folder in {"cli", "engine", "plotting", "results"} or name in _PLUMBING
+    quick = _OPTIMISED.isdisjoint(request.path.parts[-2:])
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(quick))
     jax.config.update("jax_disable_most_optimizations", quick)
     yield

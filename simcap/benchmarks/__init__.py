@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
+from simcap.benchmarks import certificates, features, landscape, networks
 from simcap.benchmarks.bounds import inversions
-from simcap.benchmarks.certificates import dense_posterior
 from simcap.benchmarks.commands import command, scale
 from simcap.benchmarks.descent import descent
-from simcap.benchmarks.features import features, paper_curve
 from simcap.benchmarks.gpu import gpu
-from simcap.benchmarks.landscape import landscape, landscape_memory
 from simcap.benchmarks.linear import warm
-from simcap.benchmarks.networks import networks, width_sweep
 from simcap.benchmarks.timing import Row
 
 SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
@@ -20,11 +17,11 @@ SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
     "gpu": gpu,
     "bounds": inversions,
     "descent": descent,
-    "features": features,
-    "networks": networks,
-    "landscape": landscape,
-    "landscape_memory": landscape_memory,
-    "certificates": dense_posterior,
-    "gpu_features": paper_curve,
-    "gpu_networks": width_sweep,
+    "features": features.features,
+    "networks": networks.networks,
+    "landscape": landscape.landscape,
+    "landscape_memory": landscape.landscape_memory,
+    "certificates": certificates.dense_posterior,
+    "gpu_features": features.paper_curve,
+    "gpu_networks": networks.width_sweep,
 }

@@ -54,7 +54,7 @@ def test_the_documented_example_sweeps_and_compiles_once(tmp_path):
     example = ("--config-dir", ROOT / "examples/conf", "+experiment=ridge", "out=sweep")
     env = {"JAX_LOG_COMPILES": "1"}
     output = command(tmp_path, *example, "-m", "noise_std=1,3", "seed=0,1", env=env)
-    assert output.count("Compiling jit(simulate)") == 1
+    assert output.count("Compiling jit(simulate") == 1
     # The best penalty is the noise variance over the signal's, which is 1 per coefficient.
     best = simcap.collect(tmp_path / "sweep")["excess_risk_mean"].mean("seed").idxmin("penalty")
     assert np.abs(np.log10(best / [1, 9])).max() < 0.3

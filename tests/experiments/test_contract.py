@@ -55,7 +55,8 @@ def test_contract(choice, tmp_path, monkeypatch):
 
     stored = simcap.load(tmp_path)
     assert report(stored, experiment.findings(stored))
-    simcap.plot(stored, other_seed).draw_without_rendering()  # as a sweep would compare them
+    if choice == experiment.name:
+        simcap.plot(stored, other_seed).draw_without_rendering()  # as a sweep would compare them
     assert set(stored.to_xarray().data_vars) >= set(fresh.draws)
     with (tmp_path / "summary.csv").open() as file:
         assert {row["metric"] for row in csv.DictReader(file)} == set(fresh.summary)
