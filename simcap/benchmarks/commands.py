@@ -14,7 +14,7 @@ import psutil
 
 from simcap.benchmarks import baselines
 from simcap.benchmarks.linear import numpy_timer
-from simcap.benchmarks.timing import Row, duration, ratio
+from simcap.benchmarks.timing import Row, duration, megabytes, ratio
 from simcap.experiments import BiasVariance, DoubleDescent
 from simcap.results.draws import DRAWS
 from simcap.results.manifest import Timings
@@ -79,7 +79,7 @@ def command(rounds: int) -> Iterator[Row]:
                 "run": duration(*(cost.timings.run_seconds for cost in costs)),
                 "NumPy loop": duration(*loops),
                 "share of the loop's time": ratio(seconds, loops),
-                "peak memory": _megabytes(max(cost.peak_bytes for cost in costs)),
+                "peak memory": megabytes(max(cost.peak_bytes for cost in costs)),
             }
 
 
@@ -98,10 +98,6 @@ def scale(rounds: int) -> Iterator[Row]:
                 "command": f"`{name} {keys}`",
                 "whole": duration(cost.seconds),
                 "run, per replicate": duration(cost.timings.run_seconds / cost.timings.replicates),
-                "results": _megabytes(cost.result_bytes),
-                "peak memory less results": _megabytes(cost.peak_bytes - cost.result_bytes),
+                "results": megabytes(cost.result_bytes),
+                "peak memory less results": megabytes(cost.peak_bytes - cost.result_bytes),
             }
-
-
-def _megabytes(count: int) -> str:
-    return f"{count / 1e6:,.0f} MB"

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from simcap.benchmarks.commands import cost_of
-from simcap.benchmarks.timing import Row, duration, ratio, timer
+from simcap.benchmarks.timing import Row, against_target, duration, ratio, timer
 from simcap.datasets import load_dataset
 from simcap.engine.hardware import core_count, select_devices
 from simcap.engine.runner import replay
@@ -97,11 +97,10 @@ def paper_curve(rounds: int, device: DeviceChoice = "gpu") -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as cache:
         first, *again = (cost_of(cache, *overrides) for _ in range(1 + rounds))
     curve = first.timings.run_seconds + first.timings.compile_seconds
-    verdict = "met" if curve <= _PAPER_TARGET_SECONDS else "MISSED"
     yield {
         "experiment": f"`random_features_paper` on {kind}",
         "curve, first run": duration(curve),
-        "target": f"{duration(_PAPER_TARGET_SECONDS)}, {verdict}",
+        "target": against_target(_PAPER_TARGET_SECONDS, curve),
         "curve, compilations cached": duration(*(cost.timings.run_seconds for cost in again)),
         "whole command, first run": duration(first.seconds),
     }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simcap.benchmarks.commands import cost_of
-from simcap.benchmarks.timing import Row, duration, take_turns, timer
+from simcap.benchmarks.timing import Row, against_target, duration, take_turns, timer, verdict
 from simcap.engine.experiment import Experiment
 from simcap.engine.hardware import place, select_devices
 from simcap.engine.runner import prepare, run
@@ -28,9 +28,9 @@ def gpu(rounds: int, device: DeviceChoice = "gpu") -> Iterator[Row]:
             "experiment": f"`{experiment.name}` on {chosen.device_kind}",
             "batch": f"{batch:,}",
             "kernel, per replicate": duration(*times),
-            "target": f"{duration(target)}, {_verdict(float(np.median(times)) <= target)}",
+            "target": against_target(target, *times),
             "whole command, first run": duration(whole),
-            "largest relative difference": f"{difference:.0e}, {_verdict(difference <= 1e-8)}",
+            "largest relative difference": f"{difference:.0e}, {verdict(difference <= 1e-8)}",
         }
 
 
@@ -54,7 +54,3 @@ def _difference_from_cpu(experiment: Experiment, device: DeviceChoice) -> float:
     ours, theirs = (run(experiment, device=each, progress=False) for each in (device, "cpu"))
     away = np.abs(ours["p"] - DoubleDescent.n_train) > 3 if "p" in ours.axes else slice(None)
     return float(np.abs(ours["test_mse"] / theirs["test_mse"] - 1)[:, away].max())
-
-
-def _verdict(met: bool) -> str:
-    return "met" if met else "MISSED"

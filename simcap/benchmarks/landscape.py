@@ -8,7 +8,15 @@ import jax
 import numpy as np
 
 from simcap.benchmarks.commands import cost_of
-from simcap.benchmarks.timing import Row, duration, ratio, take_turns, timer, with_best_threads
+from simcap.benchmarks.timing import (
+    Row,
+    duration,
+    megabytes,
+    ratio,
+    take_turns,
+    timer,
+    with_best_threads,
+)
 from simcap.engine.runner import run
 from simcap.engine.tracing import simulation_mode
 from simcap.experiments import CapacityLandscape
@@ -92,6 +100,6 @@ def landscape_memory(rounds: int) -> Iterator[Row]:
                 "command": f"`capacity_landscape {keys}`",
                 "cells": f"{resolution**3:,}",
                 "run, per replicate": duration(cost.timings.run_seconds / cost.timings.replicates),
-                "draws": f"{cost.result_bytes / 1e6:,.0f} MB",
-                "peak memory less draws": f"{(cost.peak_bytes - cost.result_bytes) / 1e6:,.0f} MB",
+                "draws": megabytes(cost.result_bytes),
+                "peak memory less draws": megabytes(cost.peak_bytes - cost.result_bytes),
             }

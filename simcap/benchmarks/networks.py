@@ -3,11 +3,10 @@
 import time
 from collections.abc import Iterator
 from functools import partial
-from statistics import median
 
 import numpy as np
 
-from simcap.benchmarks.timing import Row, duration, ratio, take_turns, timer
+from simcap.benchmarks.timing import Row, against_target, duration, ratio, take_turns, timer
 from simcap.engine.hardware import core_count, select_devices
 from simcap.engine.runner import run
 from simcap.engine.settings import DeviceChoice
@@ -96,11 +95,10 @@ def width_sweep(
     simulate = partial(run, sweep, SEEDS, device=device, progress=False)
     batch = simulate().manifest.chunk_size
     first, (times,) = time.perf_counter() - started, take_turns(rounds, timer(simulate))
-    verdict = "met" if median(times) <= GPU_TARGET_SECONDS else "MISSED"
     yield {
         "experiment": f"`deep_double_descent_mnist1d` on {kind}",
         "batch": f"{len(sweep.widths)} widths × {batch} seeds",
         "warm": duration(*times),
-        "target": f"{duration(GPU_TARGET_SECONDS)}, {verdict}",
+        "target": against_target(GPU_TARGET_SECONDS, *times),
         "first run": duration(first),
     }

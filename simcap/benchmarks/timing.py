@@ -61,3 +61,16 @@ def duration(*seconds: float) -> str:
     value = median(seconds)
     unit, size = ("s", 1) if value >= 1 else ("ms", 1e-3) if value >= 1e-3 else ("µs", 1e-6)
     return f"{value / size:.3g} {unit}"
+
+
+def megabytes(count: int) -> str:
+    return f"{count / 1e6:,.0f} MB"
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def against_target(target: float, *seconds: float) -> str:
+    """The target, and whether the median time meets it."""
+    return f"{duration(target)}, {verdict(median(seconds) <= target)}"
