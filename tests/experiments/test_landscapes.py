@@ -12,7 +12,7 @@ from simcap.designs.grid import Grid, evenly_spaced
 from simcap.errors import InputError
 from simcap.experiments import CapacityLandscape, RiskDecomposition, SampleWise
 from simcap.plotting.figures import own_figure
-from simcap.plotting.landscapes import View
+from simcap.plotting.landscape_views import View
 from simcap.results.statistics import Summary
 
 FOUR_AXES = CapacityLandscape(
