@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from simcap.plotting.mean_curves import curve, explain, sheet
-from simcap.plotting.style import DASHED, GUIDE, PALETTE, THEORY
+from simcap.plotting.style import DASHED, GUIDE, PALETTE, THEORY, VACUOUS
 from simcap.results.result import Result
 
 # An inequality looks the same in every figure. Those for one predictor are dashed.
@@ -25,7 +25,6 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "Wasserstein": {"color": PALETTE[3], "linestyle": DASHED},
     "unsound": {"color": PALETTE[1], "marker": "x", "markersize": 5},
 }
-_VACUOUS: dict[str, Any] = {"color": "0.92", "linewidth": 0, "zorder": 0}
 _CHANCE = 0.5
 
 
@@ -83,7 +82,7 @@ def draw_certified_double_descent(result: Result, figure: FigureBase) -> None:
     } | {
         "true risk": Line2D([], [], color=PALETTE[1], linewidth=2),
         "training risk": Line2D([], [], color=GUIDE, linewidth=0.8),
-        "vacuous: no better than chance": Patch(**_VACUOUS),
+        "vacuous: no better than chance": Patch(**VACUOUS),
         "all bounds vacuous, on average": Line2D([], [], color="black", linewidth=4),
     }
     explain(figure, result, key)
@@ -110,9 +109,9 @@ def draw_uniform_convergence(result: Result, figure: FigureBase) -> None:
     if (short := result.summary["margin_share"].q05 < 0.99).any():
         sizes = ", ".join(map(str, result["n"][short]))
         errors.set_xlabel(f"{errors.get_xlabel()}\n(stopped short of the margin at {sizes})")
-    explain(figure, result, key | {"no better than chance": Patch(**_VACUOUS)})
+    explain(figure, result, key | {"no better than chance": Patch(**VACUOUS)})
 
 
 def _shade_vacuous(ax: Axes) -> None:
-    ax.axhspan(_CHANCE, 1.03, **_VACUOUS)
+    ax.axhspan(_CHANCE, 1.03, **VACUOUS)
     ax.set_ylim(-0.05, 1.03)

@@ -11,10 +11,9 @@ from matplotlib.patches import Patch
 
 from simcap.plotting.legend import add_key, sample_sizes
 from simcap.plotting.mean_curves import curve, explain, log_y, sheet
-from simcap.plotting.style import GUIDE, PALETTE, THEORY
+from simcap.plotting.style import GUIDE, PALETTE, THEORY, VACUOUS
 from simcap.results.result import Result
 
-_VACUOUS: dict[str, Any] = {"color": "0.92", "linewidth": 0, "zorder": 0}
 _TEST: dict[str, Any] = {"color": "black", "marker": "D", "linestyle": "none"}
 _PREDICTORS = {
     "gibbs": "the\nposterior",
@@ -79,9 +78,9 @@ def _shade_vacuous(ax: Axes, result: Result) -> dict[str, Artist]:
     chance, limits = result["chance"][0], ax.get_ylim()
     if chance >= limits[1]:
         return {}
-    ax.axhspan(chance, limits[1], **_VACUOUS)
+    ax.axhspan(chance, limits[1], **VACUOUS)
     ax.set_ylim(limits)
-    return {"no better than chance": Patch(**_VACUOUS)}
+    return {"no better than chance": Patch(**VACUOUS)}
 
 
 def _explain(figure: FigureBase, result: Result, key: dict[str, Artist]) -> None:

@@ -20,6 +20,8 @@ THEORY: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 1.6))}
 ASYMPTOTIC: dict[str, Any] = {**THEORY, "linestyle": (0, (5, 2.5))}
 MARK: dict[str, Any] = {"color": GUIDE, "linewidth": 0.6, "linestyle": (0, (8, 2, 1, 2))}
 DOUBTED: dict[str, Any] = {"linestyle": "none", "marker": "o", "markerfacecolor": "white"}
+# The shade over errors that are no better than chance.
+VACUOUS: dict[str, Any] = {"color": "0.92", "linewidth": 0, "zorder": 0}
 PANEL_INCHES = {"paper": (3.4, 2.8), "slides": (5.6, 4.6)}
 # The width and height, in panels, of the figure that an experiment's `draw` is given.
 OWN_FIGURE_PANELS = np.array([2, 1.15])
