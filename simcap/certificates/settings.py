@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from simcap.compression.bits import choice, from_bytes, natural, signed
 from simcap.engine.parameters import plain
 from simcap.errors import InputError
 
@@ -60,9 +61,9 @@ def code_word(value: Any) -> str:
         return _CONSTANTS[value]
     if isinstance(value, str):
         letters = value.encode()
-        return _TEXT + _gamma(len(letters) + 1) + "".join(f"{byte:08b}" for byte in letters)
+        return _TEXT + natural(len(letters)) + from_bytes(letters)
     if isinstance(value, list | tuple):
-        return _LIST + _gamma(len(value) + 1) + "".join(map(code_word, value))
+        return _LIST + natural(len(value)) + "".join(map(code_word, value))
     if not (isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))):
         raise InputError(
             f"the setting {value!r} has no code; give finite numbers, text, flags or lists of them"
@@ -72,17 +73,10 @@ def code_word(value: Any) -> str:
     negative, digits, exponent = Decimal(repr(value)).as_tuple()
     significant = "".join(map(str, digits)).rstrip("0")
     power = int(exponent) + len(digits) - len(significant)
-    folded = -2 * power if power < 0 else 2 * power + 1
-    return (_NEGATIVE if negative else _POSITIVE) + _gamma(int(significant)) + _gamma(folded)
-
-
-def _gamma(number: int) -> str:
-    """Elias's gamma code of a positive integer."""
-    return f"{number:b}".zfill(2 * number.bit_length() - 1)
+    return (_NEGATIVE if negative else _POSITIVE) + natural(int(significant) - 1) + signed(-power)
 
 
 def _position(name: str, value: Any, grid: list[Any]) -> str:
     if value not in grid:
         raise InputError(f"{name}={value!r} is not in its grid; choose from {grid}")
-    width = (len(grid) - 1).bit_length()
-    return f"{grid.index(value):0{width}b}" if width else ""
+    return choice(grid.index(value), len(grid))
