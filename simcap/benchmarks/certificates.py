@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from simcap.experiments import Certify
 
 # Pérez-Ortiz et al. (2021) draw this many networks, and run each on all the examples.
 _PEER_DRAWS = 150_000
-DENSE = {
+DENSE: dict[str, Any] = {
     "dataset": "mnist",
     "hidden": (600, 600, 600),
     "prior_scale": 0.3,

@@ -140,7 +140,7 @@ def _values(key: str, text: str) -> list[Any]:
         override = parse(text)
         if not override.is_sweep_override():
             return [override.value()]
-        values = [parse(each).value() for each in override.sweep_string_iterator()]
+        values: list[Any] = [parse(each).value() for each in override.sweep_string_iterator()]
     except HydraException:
         # Hydra's grammar has no room for ~/a.csv, größe or "price (USD)", which are plain text.
         values = [] if re.search(r"""[][{}'"]|^\w+\(""", text) else text.split(",")

@@ -6,7 +6,7 @@ triangle that may be singular at the cutoff costs an SVD.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -37,7 +37,7 @@ def _tall_fits(
         return
     X = columns(0, max(rconds))
     live = np.flatnonzero(X.any(axis=0))  # blank pixels and dead units need no SVD
-    R = np.linalg.qr(np.hstack([X[:, live], Y]), mode="r")
+    R: Any = np.linalg.qr(np.hstack([X[:, live], Y]), mode="r")  # NumPy types it as a pair
     for size, rcond in rconds.items():
         k = np.searchsorted(live, size)
         weights, rank = np.zeros((size, Y.shape[1])), 0
