@@ -4,7 +4,10 @@ import re
 
 import jax
 import pytest
+import yaml
 from commands import ROOT
+
+import simcap
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -22,6 +25,15 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
             exec(compile(block, page.name, "exec", dont_inherit=True), namespace)
     finally:
         jax.config.update("jax_enable_x64", x64)
+
+
+def test_the_gallery_has_every_experiment():
+    sections = yaml.safe_load((ROOT / "docs/gallery.yaml").read_text("utf-8"))
+    shown = {name for section in sections.values() for name in section}
+    kinds = (getattr(simcap.experiments, name) for name in simcap.experiments.__all__)
+    assert shown >= {kind.name for kind in kinds}
+    page = (ROOT / "docs/gallery.md").read_text("utf-8")
+    assert set(re.findall(r"^### (\w+)", page, re.MULTILINE)) == shown
 
 
 def test_the_manual_shows_the_example_file():
