@@ -51,7 +51,7 @@ def warm(rounds: int) -> Iterator[Row]:
 def _compare(experiment: Experiment, test: str, loop: Timer, batched: Timer, rounds: int) -> Row:
     simulate = partial(run, experiment, device="cpu", progress=False)
     timings = simulate().manifest.timings
-    calls = max(round(0.4 / timings.run_seconds), 1)
+    calls = max(round(0.4 / timer(simulate)()), 1)  # as long a turn as the baselines get
     ours = timer(lambda: [simulate(seed=seed) for seed in range(calls)], calls * timings.replicates)
     our_times, loop_times, batched_times = take_turns(rounds, ours, loop, batched)
     return {

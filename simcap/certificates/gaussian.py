@@ -86,11 +86,6 @@ class NetworkKeys(DatasetExperiment):
         x, y = self.data.x_test[: self.n_test], self.data.y_test[: self.n_test]
         return Examples(self.features(x), y)
 
-    @property
-    def chance(self) -> float:
-        """The error of always guessing the commonest class."""
-        return 1 - np.bincount(self.data.y_train).max() / len(self.data.y_train)
-
     def features(self, x: np.ndarray) -> np.ndarray:
         if self.data.standardized.any():  # by the test rows, which no bound counts
             flags, rows = self.data.standardized, self.data.x_test

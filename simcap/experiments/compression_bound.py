@@ -121,7 +121,6 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
         return [
             Panel(("bound", "train_error", "test_error"), "0–1 error"),
             Panel(("compressed_bits", "effective_bits"), "size in bits"),
-            Panel(("bits",)),
             Panel(("train_loss",)),
         ]
 
@@ -184,7 +183,7 @@ class CompressionBound(DatasetExperiment, StagedExperiment):
         full_size = self.train_size == len(self.data.y_train)
         table = size_table(self._compressor.lenet.size, rows, self.dataset if full_size else "")
         lines = ["The first replicate:", *table, *self._certified(result)[1].sentences()]
-        if result["bound"][0].min() >= 1 - 1 / self.data.n_classes:
+        if result["bound"][0].min() >= self.chance:
             lines.append("That is vacuous: no better than chance.")
         return lines
 

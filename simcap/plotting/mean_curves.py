@@ -1,7 +1,6 @@
 """Parts for the figures that experiments lay out themselves: lettered panels of mean curves."""
 
 from collections.abc import Mapping, Sequence
-from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from matplotlib.patches import Patch
 
 from simcap.plotting.curves import label_x_axis
 from simcap.plotting.legend import add_key, sample_sizes
-from simcap.plotting.style import DOUBTED, GUIDE, MARK, log_scale
+from simcap.plotting.style import DOUBTED, GUIDE, MARK, lettered, log_scale
 from simcap.results.layout import Axis
 from simcap.results.result import Result
 
@@ -26,8 +25,8 @@ def sheet(figure: FigureBase, titles: Sequence[Sequence[str]], height: float = 1
     page: Any = figure.get_figure(root=True)
     page.set_size_inches(page.get_size_inches() * [columns / 2, height * (0.85 * rows + 0.2)])
     axes = list(figure.subplots(rows, columns, squeeze=False).flat)
-    for ax, letter, title in zip(axes, ascii_lowercase, np.ravel(titles), strict=False):
-        ax.set_title(f"({letter}) {title}")
+    for position, (ax, title) in enumerate(zip(axes, np.ravel(titles), strict=True)):
+        ax.set_title(lettered(position, str(title)))
     return axes
 
 

@@ -1,6 +1,5 @@
 """A lettered grid of panels with one legend, for the experiments that draw their own figure."""
 
-from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from simcap.plotting.style import (
     PALETTE,
     THEORY,
     colours,
+    lettered,
     log_scale,
 )
 from simcap.results.result import Result
@@ -41,7 +41,7 @@ class Sheet:
 
     def panel(self, title: str, place: Any = None) -> Axes:
         ax = self.figure.add_subplot(self.grid[len(self.panels)] if place is None else place)
-        ax.set_title(f"({ascii_lowercase[len(self.panels)]}) {title}")
+        ax.set_title(lettered(len(self.panels), title))
         self.panels.append(ax)
         return ax
 

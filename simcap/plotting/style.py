@@ -1,6 +1,7 @@
 """The one look that all figures share."""
 
 from contextlib import AbstractContextManager
+from string import ascii_lowercase
 from typing import Any, Literal
 
 import matplotlib
@@ -51,6 +52,12 @@ def styled(style: Style = "paper") -> AbstractContextManager[None]:
         "text.parse_math": False,  # users' dollar signs stay text
     }
     return matplotlib.rc_context(settings)
+
+
+def lettered(position: int, title: str) -> str:
+    """A panel's title. A first word gets a capital, and a symbol such as p does not."""
+    word = title[:2].isascii() and title[:2].isalpha()
+    return f"({ascii_lowercase[position]}) {title[0].upper() + title[1:] if word else title}"
 
 
 def colours(count: int) -> list[Any]:

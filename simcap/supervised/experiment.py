@@ -3,6 +3,7 @@
 import sys
 from typing import ClassVar
 
+import numpy as np
 from jax import Array
 
 from simcap.datasets import NAMED, Dataset, DecimalMark, load_dataset
@@ -59,6 +60,11 @@ class DatasetExperiment(Experiment):
     @property
     def test_size(self) -> int:
         return self.n_test or len(self.data.y_test)
+
+    @property
+    def chance(self) -> float:
+        """The error of always guessing the commonest class."""
+        return 1 - np.bincount(self.data.y_train).max() / len(self.data.y_train)
 
     def draw_sample(self, key: Array, n_train: int | None = None) -> Sample:
         """A replicate's examples. With one key, fewer training rows are the first of more."""
