@@ -47,7 +47,7 @@ def squared_loss_lipschitz(n: Array, delta: Array) -> Array:
     """The L that `wasserstein` needs at this δ, for the loss (w·x − y)²/4.
 
     It is 2(1 + √(2 log(6/δ)))²/n, by McDiarmid's inequality on the three second moments. It
-    assumes ‖x‖ ≤ 1 and |y| ≤ 1, and that prior and posterior both lie in the ball ‖w‖ ≤ 1. A
+    assumes ‖x‖ ≤ 1 and ``|y|`` ≤ 1, and that prior and posterior both lie in the ball ‖w‖ ≤ 1. A
     Gaussian does not. Projected onto the ball it does, and projecting cannot raise a distance.
     """
     return round_up(2 * (1 + jnp.sqrt(2 * (jnp.log(6.0) - jnp.log(delta)))) ** 2 / n)

@@ -39,8 +39,8 @@ def min_norm_train_mse(p: ArrayLike, n: int, true_dim: int, noise_var: ArrayLike
 def risk_tail_index(p: ArrayLike, n: ArrayLike, true_dim: int, noise_var: ArrayLike) -> np.ndarray:
     """The order from which the risk's moments are infinite.
 
-    The noise is amplified by the inverse of a χ² with |p − n| + 1 degrees of freedom, so the
-    variance is infinite for |p − n| ≤ 3. With nothing unexplained there is nothing to amplify.
+    The noise is amplified by the inverse of a χ² with ``|p − n|`` + 1 degrees of freedom, so the
+    variance is infinite for ``|p − n|`` ≤ 3. With nothing unexplained there is nothing to amplify.
     """
     p, n = np.asarray(p, float), np.asarray(n)
     return np.where(_unexplained(p, true_dim, noise_var) > 0, (np.abs(p - n) + 1) / 2, np.inf)
