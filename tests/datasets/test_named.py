@@ -21,7 +21,7 @@ from simcap.errors import InputError, StoreError
 from simcap.results.files import read_arrays
 
 CONTENT = bytes(range(256)) * 400
-PACKED = gzip.compress(CONTENT)
+PACKED = gzip.compress(CONTENT, mtime=0)
 PACKAGE = Package("a.gz", {"a": f"md5:{hashlib.md5(CONTENT).hexdigest()}"})
 REAL_DATA = Path(os.environ.get("SIMCAP_DATA", "/nowhere"))
 
