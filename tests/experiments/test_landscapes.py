@@ -170,7 +170,8 @@ def test_more_data_hurts_unless_the_ridge_is_tuned():
         text.get_text(): line
         for text, line in zip(legend.texts, legend.legend_handles, strict=True)
     }
-    assert looks["exact theory"].get_linewidth() != looks["asymptotic theory"].get_linewidth()
+    exact, limit = (looks[f"{kind} theory"] for kind in ("exact", "asymptotic"))
+    assert exact._unscaled_dash_pattern != limit._unscaled_dash_pattern
 
 
 def assert_the_parts_add_up(result, noise_var):
