@@ -47,7 +47,7 @@ class FunctionModel:
         return jax.tree.unflatten(self._structure, leaves)
 
     def logits(self, weights: Weights, x: np.ndarray) -> np.ndarray:
-        weights = [np.asarray(leaf, np.float64) for leaf in weights]
+        weights = jax.device_put([np.asarray(leaf, np.float64) for leaf in weights])
         starts = range(0, len(x), _ROWS)
         return np.concatenate([self._mapped(weights, x[i : i + _ROWS], None) for i in starts])
 

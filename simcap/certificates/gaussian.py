@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, get_args
 
+import jax
 import numpy as np
 
 from simcap.certificates.feature_maps import FeatureMap, fixed_features
@@ -18,6 +19,7 @@ from simcap.certificates.record import Certificate
 from simcap.certificates.settings import Setting, spell
 from simcap.certificates.verification import VerificationError, read_certificate
 from simcap.datasets import NAMED, Dataset
+from simcap.engine.hardware import select_devices
 from simcap.engine.parameters import param
 from simcap.errors import InputError
 from simcap.supervised import DatasetExperiment
@@ -179,14 +181,22 @@ def relearn(recipe: Mapping[str, Any], artefacts: Mapping[str, bytes]) -> Certif
     keys = GaussianRecipe(**recipe)
     problem, fit = keys.problem, Fit.from_bytes(artefacts[POSTERIOR])
     fit.require_valid(problem.size, problem.learnt)
-    if problem.learnt:
-        again = problem.learn_prior(keys.prior_schedule, keys.prior_noise, keys.prior_seed)
+
+    def repeats_on(device: Any) -> bool:
+        with jax.default_device(device):
+            again = problem.learn_prior(keys.prior_schedule, keys.prior_noise, keys.prior_seed)
         # Exactly: any tolerance leaves room to tune the prior on the bound's examples.
-        if not np.array_equal(again, fit.prior_mean):
-            raise InputError(
-                "the saved prior is not the one that its split gives here. Float32 training "
-                "repeats only on like hardware and software"
-            )
+        return np.array_equal(again, fit.prior_mean)
+
+    # A machine with a GPU may be checking a prior that was learnt on a CPU.
+    (device,) = select_devices("auto")
+    if not (
+        repeats_on(device) or (device.platform != "cpu" and repeats_on(*select_devices("cpu")))
+    ):
+        raise InputError(
+            "the saved prior is not the one that its split gives here. Float32 training repeats "
+            "only on like hardware and software"
+        )
     return problem.reissue(artefacts[POSTERIOR])
 
 

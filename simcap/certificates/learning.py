@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 # Stands in for the logarithmic terms of the bound, which barely move its minimum.
 _OVERHEAD_NATS = 30.0
 _FIRST_POWER = 0.05
+# Verifying may learn a prior again, bit for bit. A GPU otherwise picks its kernels by timing them.
+_REPEATABLE = {"xla_gpu_deterministic_ops": True}
 
 
 class Departure(NamedTuple):
@@ -120,7 +122,7 @@ def learn_prior(
     return jax.device_get(_shifted(initial, training.params).mean)
 
 
-@partial(jax.jit, static_argnames=("model", "schedule"))
+@partial(jax.jit, static_argnames=("model", "schedule"), compiler_options=_REPEATABLE)
 def _prior_epoch(
     model: Model,
     schedule: Schedule,

@@ -18,6 +18,7 @@ from simcap.certificates.record import CERTIFICATE, Certificate
 from simcap.certificates.settings import spell
 from simcap.certificates.verification import verify
 from simcap.engine.parameters import Parameters, param, plain, suggestion
+from simcap.engine.tracing import simulation_mode
 from simcap.errors import InputError
 from simcap.results.files import locked, replacing, user_path
 
@@ -91,7 +92,7 @@ def certify_model(
     if not isinstance(settings, Mapping):
         raise InputError(f"settings={settings!r} is not allowed; give a dict, empty for no choices")
     keys, model = Options(**options), FunctionModel(apply, initial)
-    with jax.enable_x64(True):
+    with simulation_mode():
         problem = _problem(model, initial, x, y, plain(settings), keys)
         schedule = Schedule(keys.prior_epochs, keys.prior_batch_size, keys.prior_lr)
         prior_mean = problem.learn_prior(schedule, keys.prior_noise, keys.prior_seed)

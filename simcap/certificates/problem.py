@@ -60,7 +60,7 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Problem:
-    """Certifies Gaussian posteriors. The caller turns JAX's 64-bit mode on.
+    """Certifies Gaussian posteriors. The caller enters the engine's `simulation_mode`.
 
     Attributes:
         initial: the data-free prior, which a learnt one starts from.

@@ -8,10 +8,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import jax
 import msgspec
 
 from simcap.certificates.record import CERTIFICATE, Certificate, file_checksums
+from simcap.engine.tracing import simulation_mode
 from simcap.errors import InputError, SimcapError
 from simcap.results.files import damaged, read_record, user_path
 
@@ -52,7 +52,7 @@ def verify(
         kind = import_module(KINDS[stated.kind])
         issue = kind.relearn if relearn and hasattr(kind, "relearn") else kind.issue
     try:
-        with jax.enable_x64(True):
+        with simulation_mode():  # a GPU would otherwise multiply float32 in TF32
             found = issue(stated.recipe, artefacts)
     except (InputError, KeyError, TypeError) as error:
         raise VerificationError(

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import NoReturn
 
-from simcap.cli.process import run_command
+from simcap.cli.process import configure_jax, run_command
 
 
 def main() -> NoReturn:
@@ -18,6 +18,7 @@ def _command() -> int:
         "--relearn", action="store_true", help="also train a learnt prior again, and compare"
     )
     arguments = parser.parse_args()
+    configure_jax("auto" if arguments.relearn else "cpu")  # only training gains from a GPU
     from simcap.certificates import verify
     from simcap.certificates.problem import LEARNT
 

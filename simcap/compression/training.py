@@ -76,13 +76,17 @@ class Compressor:
         # Quantising only the survivors costs next to nothing, so every round can do it.
         (kept,) = jnp.nonzero(mask, size=self.kept, fill_value=len(mask))
         owners = jnp.diff((kept[:, None] < self._ends[None]).astype(self.dtype), prepend=0)
-        fitted = fit_codebooks(entries.at[kept].get(fill_value=0), owners, self.levels)
+
+        def survivors(entries: Array) -> Array:
+            return entries.at[kept].get(mode="fill", fill_value=0)
+
+        fitted = fit_codebooks(survivors(entries), owners, self.levels)
         codebooks = jnp.where(rounds == FIRST_QUANTISED, fitted, codebooks)
 
         def loss(params: tuple[Array, Array], rows: Array) -> Array:
             entries, codebooks = params
             # The entries' gradient passes straight through the change that quantising makes.
-            values = jax.lax.stop_gradient(entries).at[kept].get(fill_value=0)
+            values = survivors(jax.lax.stop_gradient(entries))
             change = (quantised(values, owners, codebooks) - values) * (rounds >= FIRST_QUANTISED)
             layers = self._matrices(jnp.where(mask, entries, 0).at[kept].add(change))
             if self.subspace:

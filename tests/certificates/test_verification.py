@@ -3,6 +3,8 @@
 import hashlib
 import json
 import shutil
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -12,6 +14,7 @@ from simcap.certificates import VerificationError, load_weights, verify
 from simcap.certificates.fit import Fit
 from simcap.certificates.gaussian import GaussianRecipe
 from simcap.certificates.model import count_errors
+from simcap.certificates.problem import Problem
 from simcap.cli.verify import _command
 from simcap.errors import SimcapError
 
@@ -37,6 +40,7 @@ def folder(data_free, tmp_path):
 
 
 def test_the_command_says_what_it_checked(data_free, learnt, monkeypatch, capsys):
+    monkeypatch.setattr("simcap.cli.verify.configure_jax", lambda device: None)
     monkeypatch.setattr("sys.argv", ["simcap-verify", str(data_free), str(learnt)])
     assert _command() == 0
     output = capsys.readouterr().out
@@ -118,6 +122,23 @@ def test_only_relearning_exposes_a_prior_that_saw_the_bounds_examples(learnt, tm
     assert "from its own split alone" in verify(tmp_path).assumptions[-1]
     with pytest.raises(VerificationError, match="is not the one that its split gives"):
         verify(tmp_path, relearn=True)
+
+
+def test_relearning_avoids_tf32_and_falls_back_from_a_gpu_to_the_cpu(learnt, monkeypatch):
+    saved, tried = Fit.from_bytes((learnt / "posterior.npz").read_bytes()).prior_mean, []
+
+    def learn_prior(*_):
+        assert jax.config.jax_default_matmul_precision == "highest"
+        return saved if tried[-1] == "cpu" else saved + 1e-6
+
+    def devices(choice):
+        return [SimpleNamespace(platform="gpu" if choice == "auto" else choice)]
+
+    monkeypatch.setattr(Problem, "learn_prior", learn_prior)
+    monkeypatch.setattr("simcap.certificates.gaussian.select_devices", devices)
+    monkeypatch.setattr(jax, "default_device", lambda on: nullcontext(tried.append(on.platform)))
+    verify(learnt, relearn=True)
+    assert tried == ["gpu", "cpu"]
 
 
 def test_the_single_draw_can_be_loaded(data_free):
