@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from simcap.engine.parameters import param
+from simcap.results.comparisons import clear_signs, describe_course
 from simcap.results.result import Result
-from simcap.supervised.comparisons import clear_signs, describe_course
 from simcap.supervised.width_sweep import WidthSweep
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from simcap.engine.experiment import Measurements
 from simcap.engine.parameters import param
 from simcap.errors import InputError
 from simcap.models.cohorts import Architecture
+from simcap.results.comparisons import clear_signs
 from simcap.results.layout import Axis, Metric
 from simcap.results.result import Result
-from simcap.supervised.comparisons import clear_signs
 from simcap.supervised.complexity import (
     REGIMES,
     UNDECIDED,

@@ -13,9 +13,9 @@ from simcap.engine.parameters import param
 from simcap.models.perceptron import Perceptron, Scheme, Shape, part_of
 from simcap.models.scores import error, score_all, squared_loss
 from simcap.models.training import Training, shuffled, train_in_order
+from simcap.results.comparisons import describe_course
 from simcap.results.layout import Axis, Metric
 from simcap.results.result import Result
-from simcap.supervised.comparisons import describe_course
 from simcap.supervised.networks import Keys, NetworkExperiment, assess
 from simcap.supervised.samples import Sample
 

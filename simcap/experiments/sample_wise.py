@@ -10,12 +10,10 @@ from simcap.designs import LinearExperiment, expectations
 from simcap.designs.grid import Grid, evenly_spaced
 from simcap.engine.experiment import Measurements
 from simcap.engine.parameters import param, require_distinct
+from simcap.results.comparisons import clear_signs
 from simcap.results.draws import spans
 from simcap.results.layout import Axis, Metric, Panel, Theory
 from simcap.results.result import Result
-
-# A rise from one n to the next counts from this many standard errors, as there are many to test.
-_SIGNIFICANT = 3.5
 
 
 class SampleWise(LinearExperiment):
@@ -86,7 +84,7 @@ class SampleWise(LinearExperiment):
         }
 
     def findings(self, result: Result) -> list[str]:
-        if result.replicates < 10 or len(self.n) < 2:
+        if result.replicates < 2 or len(self.n) < 2:
             return []
         # Below this a risk is rounding error, whose rises mean nothing.
         floor = np.finfo(self.dtype).eps * (self.population.omitted(0) + self.noise_var)
@@ -103,9 +101,8 @@ class SampleWise(LinearExperiment):
 
 def _harm(n: np.ndarray, risks: np.ndarray) -> str:
     """Where more data raises the typical risk. Near the threshold only its logarithm has a mean."""
-    changes = np.diff(np.log(risks), axis=1)
-    error = changes.std(axis=0, ddof=1) / len(changes) ** 0.5
-    rises = [f"{n[a]} to {n[b]}" for a, b in spans(changes.mean(axis=0) > _SIGNIFICANT * error)]
+    signs = clear_signs(np.diff(np.log(risks), axis=1))
+    rises = [f"{n[a]} to {n[b]}" for a, b in spans(signs > 0)]
     if not rises:
         return "no step to more data raises the risk beyond its Monte Carlo error"
     return f"more data raises the typical risk from n = {' and from '.join(rises)}"

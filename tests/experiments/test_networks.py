@@ -19,7 +19,7 @@ from simcap.engine.program import Program
 from simcap.errors import InputError
 from simcap.experiments import DeepDoubleDescent, EffectiveComplexity, MlpWidth
 from simcap.plotting.figures import own_figure
-from simcap.supervised.comparisons import clear_signs
+from simcap.results.comparisons import clear_signs
 from simcap.supervised.complexity import (
     UNDECIDED,
     complexity,
