@@ -17,8 +17,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from simcap.engine.parameters import suggestion
-from simcap.errors import InputError
+from simcap.errors import InputError, suggestion
 from simcap.results.files import user_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]

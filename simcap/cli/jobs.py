@@ -7,9 +7,8 @@ from pathlib import Path
 from simcap.cli.config import Request, resolved
 from simcap.engine.experiment import Experiment
 from simcap.engine.identity import run_name
-from simcap.engine.parameters import suggestion
 from simcap.engine.settings import Settings
-from simcap.errors import InputError
+from simcap.errors import InputError, suggestion
 from simcap.results.files import user_path
 
 

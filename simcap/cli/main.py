@@ -68,6 +68,8 @@ def _run_one(arguments: argparse.Namespace, paint: "Paint") -> int:
         from simcap.cli.jobs import Job, output_folder
         from simcap.cli.report import report
         from simcap.engine.runner import execute
+        from simcap.results.draws import DRAWS
+        from simcap.results.store import FIGURES, SUMMARY
 
     overrides = Overrides.parse(arguments.overrides)
     for key in overrides.swept:
@@ -80,9 +82,9 @@ def _run_one(arguments: argparse.Namespace, paint: "Paint") -> int:
     folder = output_folder(request, overrides.out, job.name)
     result = execute(job.experiment, job.settings, folder, progress=True, paint=paint)
 
-    print(report(result, job.experiment.findings(result)))
+    print(report(result))
     if result.manifest.replicates > result.replicates:
         print(f"The folder keeps all {result.manifest.replicates:,} replicates computed so far.")
-    names = ["draws.npz", "summary.csv", "figure.png", "figure.pdf", *result.manifest.files]
+    names = [DRAWS, SUMMARY, *FIGURES, *result.manifest.files]
     print(f"Saved in {folder}: {', '.join(names)}")
     return 0

@@ -1,7 +1,7 @@
 """The short table that ends a run."""
 
 import decimal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ _ROWS = 11
 _MOST_PLACES = 6
 
 
-def report(result: Result, findings: Sequence[str] = ()) -> str:
+def report(result: Result) -> str:
     manifest, timings = result.manifest, result.manifest.timings
     groups: dict[tuple[str, ...], list[str]] = {}
     for name in result.summary:
@@ -29,7 +29,7 @@ def report(result: Result, findings: Sequence[str] = ()) -> str:
     tables = [
         _table(result, names) if axes else _scalars(result, names) for axes, names in groups.items()
     ]
-    parts = [heading, *tables, "\n".join(_notes(result)), "\n".join(findings), timing]
+    parts = [heading, *tables, "\n".join(_notes(result)), "\n".join(result.findings), timing]
     return "\n\n".join(filter(None, parts))
 
 

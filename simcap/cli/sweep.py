@@ -16,13 +16,14 @@ from simcap.cli.process import configure_jax
 from simcap.cli.report import failure_notes
 from simcap.cli.task import Task
 from simcap.engine.experiment import Experiment
-from simcap.engine.identity import folder_name, run_name
+from simcap.engine.identity import folder_name, manifest_of, name_of, run_name
 from simcap.engine.runner import prepare
 from simcap.engine.settings import Settings
 from simcap.engine.stored_run import is_finished
 from simcap.errors import InputError, SimcapError, StoreError
 from simcap.results import store, sweep
 from simcap.results.files import locked
+from simcap.results.manifest import Manifest
 
 # These do not change what a replicate is, so their jobs would all share one folder.
 _NOT_SWEPT = Settings.keys_by_name().keys() - {"seed"}
@@ -30,17 +31,18 @@ _NOT_SWEPT = Settings.keys_by_name().keys() - {"seed"}
 
 @dataclass(frozen=True)
 class Planned:
-    """A job, with the error that it is already known to end in, if any."""
+    """A job, with its manifest or else the error that it is already known to end in.
+
+    The experiment is not kept, or a sweep would hold all its jobs' data at once.
+    """
 
     request: Request
     record: sweep.Job
-    error: Exception | None = None
+    outlook: Manifest | Exception
 
     def finished_in(self, folder: Path) -> bool:
-        if self.error or not folder.exists():
-            return False
-        job = Job.of(self.request)
-        return is_finished(job.experiment, job.settings, folder)
+        kind = experiment_class(self.request)
+        return isinstance(self.outlook, Manifest) and is_finished(kind, self.outlook, folder)
 
 
 def run_sweep(overrides: Overrides, configs: Configs) -> int:
@@ -51,7 +53,7 @@ def run_sweep(overrides: Overrides, configs: Configs) -> int:
     earlier = sweep.job_folders(folder)
     planned = (_plan(each, overrides.swept, earlier, here=launcher.in_process) for each in requests)
     jobs = {job.record.folder: job for job in planned}
-    refusals = {name: job.error for name, job in jobs.items() if isinstance(job.error, SimcapError)}
+    refusals = {name: j.outlook for name, j in jobs.items() if isinstance(j.outlook, SimcapError)}
     if len(refusals) == len(jobs):
         raise next(iter(refusals.values()))
 
@@ -100,19 +102,21 @@ def _plan(
     defaults = kind.defaults() | {"seed": Settings.seed}
     given = {key: value for key, value in request.values.items() if key in defaults}
     name = alone = folder_name(given | {"seed": given.get("seed", Settings.seed)})
-    settings, error = defaults | given, None
+    settings = defaults | given
+    outlook: Manifest | Exception
     try:
         job = Job.of(request)
-        name, alone = run_name(job.experiment, job.settings.seed, swept), job.name
-        settings = job.experiment.as_dict() | {"seed": job.settings.seed}
+        outlook = manifest_of(job.experiment, job.settings)
+        name, alone = name_of(kind, outlook, swept), name_of(kind, outlook)
+        settings = outlook.settings
         if here:
             configure_jax(job.settings.device)
             prepare(job.experiment, job.settings)
     except Exception as caught:  # the job meets it again when it runs, and logs it
-        error = caught
+        outlook = caught
     name = f"{request.choice},{name}" if "experiment" in swept else name
     record = sweep.Job(earlier.get((kind.name, alone), name), alone, kind.name, settings)
-    return Planned(request, record, error)
+    return Planned(request, record, outlook)
 
 
 def _is_current(kinds: Mapping[str, type[Experiment]], job: sweep.Job) -> bool:

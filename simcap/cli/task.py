@@ -45,7 +45,7 @@ class Task:
                     job = Job.of(self.request)
                     configure_jax(job.settings.device)
                     result = execute(job.experiment, job.settings, self.folder, progress=progress)
-                    log.info("%s\n%s", report(result, job.experiment.findings(result)), _DONE)
+                    log.info("%s\n%s", report(result), _DONE)
                 except Exception as error:
                     log.error("%s%s%s", traceback.format_exc(), _FAILED, one_line(error))
             outcome = "done" if self.failure is None else "failed"

@@ -10,8 +10,7 @@ import jax
 import yaml
 from jax.typing import ArrayLike
 
-from simcap.engine.parameters import suggestion
-from simcap.errors import InputError
+from simcap.errors import InputError, suggestion
 from simcap.kernels.trajectories import descend
 
 if TYPE_CHECKING:

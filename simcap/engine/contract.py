@@ -10,8 +10,7 @@ import numpy as np
 
 from simcap.engine.experiment import Experiment
 from simcap.engine.memory import require_result_memory
-from simcap.engine.parameters import suggestion
-from simcap.errors import ContractError
+from simcap.errors import ContractError, suggestion
 from simcap.results.layout import LOG_WEIGHT, Axis, Layout, Metric, Panel, Theory
 from simcap.results.table import COLUMNS
 

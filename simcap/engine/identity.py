@@ -50,15 +50,18 @@ def data_checksum(experiment: Experiment) -> str | None:
     return digest.hexdigest() if leaves else None
 
 
-def run_name(experiment: Experiment, seed: int, also: Collection[str] = ()) -> str:
+def run_name(experiment: Experiment, seed: int) -> str:
+    return name_of(type(experiment), manifest_of(experiment, Settings(seed=seed)))
+
+
+def name_of(kind: type[Experiment], manifest: Manifest, also: Collection[str] = ()) -> str:
     """The keys that are not at their defaults, and ``also`` those, as in ``n_train=9,seed=0``."""
-    named = {*experiment.changed(), *also}
-    parts = {key: value for key, value in experiment.as_dict().items() if key in named}
-    parts["seed"] = seed
-    if experiment.version != 1:
-        parts["version"] = experiment.version
-    if checksum := data_checksum(experiment):
-        parts["data"] = checksum[:8]
+    unnamed = [pair for pair in kind.defaults().items() if pair[0] not in also]
+    parts = dict(pair for pair in manifest.settings.items() if pair not in unnamed)
+    if manifest.experiment_version != 1:
+        parts["version"] = manifest.experiment_version
+    if manifest.data_checksum:
+        parts["data"] = manifest.data_checksum[:8]
     return folder_name(parts)
 
 
@@ -73,9 +76,9 @@ def folder_name(parts: Mapping[str, Any]) -> str:
     return f"{name[:_NAME_LIMIT]}-{hashlib.sha256(repr(exact).encode()).hexdigest()[:8]}"
 
 
-def check_same_run(folder: Path, stored: Manifest, new: Manifest, experiment: Experiment) -> None:
+def check_same_run(folder: Path, stored: Manifest, new: Manifest, kind: type[Experiment]) -> None:
     # A key that the experiment has gained since counts as having been at its default.
-    theirs = experiment.defaults() | stored.identity
+    theirs = kind.defaults() | stored.identity
     ours = new.identity
     keys = [key for key in theirs | ours if theirs.get(key) != ours.get(key)]
     if keys:

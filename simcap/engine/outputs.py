@@ -22,7 +22,8 @@ def result_of(
     draws: Mapping[str, np.ndarray],
     folder: Path | None = None,
 ) -> Result:
-    return Result(manifest, layout, draws, partial(_across, experiment), folder)
+    across = partial(_across, experiment)
+    return Result(manifest, layout, draws, across, folder, experiment.findings)
 
 
 def extra_files(experiment: Experiment, result: Result) -> Mapping[str, bytes]:
@@ -35,8 +36,8 @@ def extra_files(experiment: Experiment, result: Result) -> Mapping[str, bytes]:
                 f"{type(experiment).__name__}.files returns {name!r}; give bytes, under a plain "
                 "file name that the engine does not use"
             )
-    if findings := experiment.findings(result):
-        files[store.FINDINGS] = "".join(f"{line}\n" for line in findings).encode()
+    if result.findings:
+        files[store.FINDINGS] = "".join(f"{line}\n" for line in result.findings).encode()
     return files
 
 

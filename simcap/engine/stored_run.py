@@ -9,9 +9,8 @@ import numpy as np
 
 from simcap.engine.computation import Computation
 from simcap.engine.experiment import Experiment
-from simcap.engine.identity import check_same_layout, check_same_run, manifest_of, record_source
+from simcap.engine.identity import check_same_layout, check_same_run, record_source
 from simcap.engine.outputs import extra_files, result_of
-from simcap.engine.settings import Settings
 from simcap.engine.source import presentation_checksum, source_checksum
 from simcap.errors import StoreError
 from simcap.results import store
@@ -30,7 +29,7 @@ def run_in_folder(folder: Path, computation: Computation, paint: Paint) -> Resul
     manifest, experiment = computation.manifest, computation.program.experiment
     manifest.source_checksums = [source_checksum(type(experiment))]
     manifest.presentation_checksum = presentation_checksum(type(experiment))
-    _earlier_run(folder, manifest, experiment)  # a refusal should not leave even a lock file
+    _earlier_run(folder, manifest, type(experiment))  # a refusal should not leave even a lock file
     with locked(folder):
         result = _complete(folder, computation)
         if not _exist(folder, store.FIGURES):
@@ -38,18 +37,18 @@ def run_in_folder(folder: Path, computation: Computation, paint: Paint) -> Resul
     return result
 
 
-def is_finished(experiment: Experiment, settings: Settings, folder: Path) -> bool:
-    """Whether a run would find nothing to do, and nothing to say, in this folder."""
+def is_finished(kind: type[Experiment], manifest: Manifest, folder: Path) -> bool:
+    """Whether the manifest's run would find nothing to do, and nothing to say, in this folder."""
     try:
-        stored = _earlier_run(folder, manifest_of(experiment, settings), experiment)
+        stored = _earlier_run(folder, manifest, kind)
     except StoreError:
         return False
     return (
         stored is not None
         and stored.status == "complete"
-        and stored.replicates >= settings.replicates
-        and stored.source_checksums == [source_checksum(type(experiment))]
-        and stored.presentation_checksum == presentation_checksum(type(experiment))
+        and stored.replicates >= manifest.replicates
+        and stored.source_checksums == [source_checksum(kind)]
+        and stored.presentation_checksum == presentation_checksum(kind)
         and _exist(folder, (DRAWS, store.SUMMARY, *store.FIGURES))
     )
 
@@ -58,7 +57,7 @@ def _complete(folder: Path, computation: Computation) -> Result:
     manifest, program = computation.manifest, computation.program
     experiment, layout = program.experiment, program.layout
     draws = Draws(manifest.replicates)
-    if stored := _earlier_run(folder, manifest, experiment):
+    if stored := _earlier_run(folder, manifest, type(experiment)):
         check_same_layout(folder, stored, layout)
         record_source(folder, stored, manifest)
         draws = store.stored_draws(folder, stored, layout, manifest.replicates)
@@ -89,13 +88,13 @@ def _complete(folder: Path, computation: Computation) -> Result:
     return result
 
 
-def _earlier_run(folder: Path, manifest: Manifest, experiment: Experiment) -> Manifest | None:
+def _earlier_run(folder: Path, manifest: Manifest, kind: type[Experiment]) -> Manifest | None:
     """The manifest in the folder, if there is one. Raises unless the folder is free or ours."""
     stored = store.read_manifest(folder)
     if stored is None:
         store.refuse_foreign_files(folder, (store.SWEEP, *store.RUN_FILES))
     else:
-        check_same_run(folder, stored, manifest, experiment)
+        check_same_run(folder, stored, manifest, kind)
     return stored
 
 

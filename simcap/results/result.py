@@ -1,6 +1,6 @@
 """The draws of one run, with their statistics."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +26,7 @@ class Result:
     Attributes:
         across: gives the summaries of the statistics taken across replicates.
         folder: where the result is stored, if anywhere.
+        conclude: gives the findings.
     """
 
     manifest: Manifest
@@ -33,6 +34,7 @@ class Result:
     draws: Mapping[str, np.ndarray]
     across: Callable[["Result"], Mapping[str, Summary]] | None = None
     folder: Path | None = None
+    conclude: Callable[["Result"], Sequence[str]] | None = None
 
     @property
     def replicates(self) -> int:
@@ -60,6 +62,11 @@ class Result:
             for name in self.layout.names("measured")
         }
         return measured | dict(self.across(self) if self.across else {})
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """What the experiment says that the result shows, in sentences."""
+        return list(self.conclude(self)) if self.conclude else []
 
     def to_xarray(self) -> "xarray.Dataset":
         """Each metric's draws under its name, and its statistics as ``<metric>_mean`` and so on."""

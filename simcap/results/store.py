@@ -56,6 +56,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
     count = draws.leading()
     if count == 0:
         raise _nothing_yet(folder)
+    rows = draws.rows(0, count)
     if not complete:
         warnings.warn(
             f"{folder} is unfinished, with {count} of {manifest.replicates} replicates; run its "
@@ -63,8 +64,9 @@ def load(folder: str | os.PathLike[str]) -> Result:
             SimcapWarning,
             stacklevel=2,
         )
-    across = _read_statistics(folder, layout) if complete else {}
-    return Result(manifest, layout, draws.rows(0, count), lambda _: across, folder)
+        return Result(manifest, layout, rows, folder=folder)
+    across, findings = _read_statistics(folder, layout), _read_findings(folder, manifest)
+    return Result(manifest, layout, rows, lambda _: across, folder, lambda _: findings)
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -143,6 +145,12 @@ def _read_statistics(folder: Path, layout: Layout) -> dict[str, Summary]:
         return {name: Summary(*(arrays[f"{name}.{s}"] for s in Summary._fields)) for name in names}
     except KeyError as error:
         raise damaged(folder / STATISTICS, f"it lacks {error}") from None
+
+
+def _read_findings(folder: Path, manifest: Manifest) -> list[str]:
+    path = folder / FINDINGS
+    saved = FINDINGS in manifest.files and path.is_file()
+    return path.read_text("utf-8", "replace").splitlines() if saved else []
 
 
 def _nothing_yet(folder: Path) -> StoreError:

@@ -14,9 +14,12 @@ class Bounded(simcap.Experiment):
     def replicate(self, key):
         return {"bound": 0.0751539, "risk": 0.0751539, "grid": jnp.zeros((10, 10))}
 
+    def findings(self, result):
+        return ["So it is."]
+
 
 def test_a_bound_is_printed_rounded_up_and_a_grid_along_its_diagonal():
-    rows = [line.split() for line in report(simcap.run(Bounded(), 1), ["So it is."]).splitlines()]
+    rows = [line.split() for line in report(simcap.run(Bounded(), 1)).splitlines()]
     assert ["bound", "0.07516", "-", "0.07516", "-"] in rows
     assert ["risk", "0.07515", "-", "0.07515", "-"] in rows
     assert all([str(i), str(100 + i), "0"] in rows for i in range(10))

@@ -54,7 +54,7 @@ def test_contract(choice, tmp_path, monkeypatch):
         assert traced_again <= set(getattr(experiment, "host_steps", ()))
 
     stored = simcap.load(tmp_path)
-    assert report(stored, experiment.findings(stored))
+    assert "\n".join(experiment.findings(stored)) in report(stored)
     if choice == experiment.name:
         simcap.plot(stored, other_seed).draw_without_rendering()  # as a sweep would compare them
     assert set(stored.to_xarray().data_vars) >= set(fresh.draws)

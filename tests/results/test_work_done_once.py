@@ -1,0 +1,57 @@
+"""The commands repeat neither an experiment's findings nor the loading of its data."""
+
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+from toys import Ramp
+
+import simcap
+from simcap.cli import main
+
+CALLS = Counter()
+FILE = f"# @package _global_\n_target_: {__name__}.Counted\n"
+
+
+class Counted(Ramp):
+    def load_data(self):
+        CALLS["load_data"] += 1
+        return np.arange(3)
+
+    def findings(self, result):
+        CALLS["findings"] += 1
+        return [f"There are {result.replicates} replicates."]
+
+
+@pytest.fixture
+def calls_of(tmp_path, monkeypatch, no_figures):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment/counted.yaml").write_text(FILE)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr("simcap.cli.process.gc.freeze", lambda: None)
+    monkeypatch.setattr("simcap.cli.sweep._draw", lambda folder: None)
+    for module in ("sweep", "task"):
+        monkeypatch.setattr(f"simcap.cli.{module}.configure_jax", lambda device: None)
+
+    def call(line):
+        CALLS.clear()
+        monkeypatch.setattr(sys, "argv", ["simcap", "-cd", str(tmp_path), *line.split()])
+        assert main._command() == 0
+        return dict(CALLS)
+
+    return call
+
+
+def test_a_sweep_loads_data_to_plan_a_job_and_again_only_to_run_it(calls_of):
+    sweep = "-m +experiment=counted seed=0,1 out=sweep"
+    assert calls_of(f"{sweep} replicates=2") == {"load_data": 4, "findings": 2}
+    assert calls_of(f"{sweep} replicates=2") == {"load_data": 2}
+    assert calls_of(f"{sweep} replicates=3") == {"load_data": 4, "findings": 2}
+
+
+def test_findings_are_read_back_and_follow_the_replicates_asked_for(tmp_path, no_figures):
+    simcap.run(Counted(), 3, out=tmp_path)
+    assert simcap.run(Counted(), 2, out=tmp_path).findings == ["There are 2 replicates."]
+    assert simcap.load(tmp_path).findings == ["There are 3 replicates."]
