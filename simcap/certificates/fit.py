@@ -8,7 +8,7 @@ from jax import Array
 
 from simcap.certificates.claims import noise_key
 from simcap.certificates.model import generator
-from simcap.certificates.record import array_checksum
+from simcap.certificates.record import CERTIFICATE, Certificate, array_checksum
 from simcap.errors import InputError
 
 POSTERIOR = "posterior.npz"
@@ -43,6 +43,9 @@ class Fit(NamedTuple):
         buffer = io.BytesIO()
         np.savez(buffer, mean=self.mean, std=self.std, prior_mean=self.prior_mean)
         return buffer.getvalue()
+
+    def files(self, certificate: Certificate) -> dict[str, bytes]:
+        return {POSTERIOR: self.to_bytes(), CERTIFICATE: certificate.to_json()}
 
     def require_valid(self, size: int, learnt: bool) -> None:
         expected = [((length,), np.float32) for length in (size, size, size * learnt)]

@@ -4,16 +4,16 @@ import math
 import os
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import jax
 import numpy as np
 
-from simcap.certificates.feature_maps import FeatureMap, fixed_features
+from simcap.certificates.feature_maps import FeatureMap
 from simcap.certificates.fit import POSTERIOR, Fit
-from simcap.certificates.learning import Schedule
+from simcap.certificates.learning import LearntPriorKeys
 from simcap.certificates.model import Examples, Gaussian, Weights
-from simcap.certificates.network import Network
+from simcap.certificates.network_keys import Architecture, NetworkKeys
 from simcap.certificates.problem import Problem, Split
 from simcap.certificates.record import Certificate
 from simcap.certificates.settings import Setting, spell
@@ -22,99 +22,23 @@ from simcap.datasets import NAMED, Dataset
 from simcap.engine.hardware import select_devices
 from simcap.engine.parameters import param
 from simcap.errors import InputError
-from simcap.supervised import DatasetExperiment
-
-Architecture = Literal["linear", "mlp", "cnn"]
 
 _GRIDS = {"model": get_args(Architecture), "feature_map": get_args(FeatureMap)}
 _TABLE = "The table's columns, categories and classes were known before its rows were seen."
 
 
-class NetworkKeys(DatasetExperiment):
-    """An experiment that certifies a classifier of a data set."""
-
-    model: Architecture = param("mlp", "The classifier.")
-    feature_map: FeatureMap = param("cosine", "Fixed features, computed from each example alone.")
-    hidden: tuple[int, ...] = param((32,), "Units of each dense layer of mlp and cnn.", at_least=1)
-    channels: tuple[int, ...] = param((8,), "Channels of each convolution of cnn.", at_least=1)
-    init_gain: float = param(1.0, "The initial weights' spread, times √fan-in.", at_least=0)
-    prior_seed: int = param(
-        0, "Seeds the initial weights, the split and a learnt prior.", at_least=0, below=2**32
-    )
-    passes: int = param(100, "Passes over the examples that estimate a noisy error.", at_least=1)
-    delta: float = param(0.05, "The probability with which a bound may fail.", above=0, below=1)
-
-    def check(self) -> None:
-        super().check()
-        if self.dtype != "float64":
-            raise InputError("certificates are computed in float64; leave dtype as it is")
-        if self.model == "cnn" and self.feature_map not in ("raw", "normalized"):
-            raise InputError("model=cnn needs images; give feature_map=normalized or raw")
-
-    def load_data(self) -> Dataset:
-        data = super().load_data()
-        if data.n_classes < 2:
-            raise InputError(
-                f"dataset={self.dataset} has no classes, and certificates bound the 0–1 error; "
-                "list a table's target under categorical"
-            )
-        if len(data.input_shape) != 3 and (self.model == "cnn" or self.feature_map == "scattering"):
-            raise InputError(
-                f"dataset={self.dataset} is not of images; give model=mlp or linear, and a "
-                "feature_map other than scattering"
-            )
-        if self.model == "cnn" and min(data.input_shape[:2]) >> len(self.channels) == 0:
-            raise InputError(f"channels={list(self.channels)} pools the images away; list fewer")
-        return data
-
-    @cached_property
-    def network(self) -> Network:
-        shape = self.features(self.data.x_train[:1]).shape[1:]
-        channels = self.channels if self.model == "cnn" else ()
-        hidden = () if self.model == "linear" else self.hidden
-        return Network(shape, channels, hidden, self.data.n_classes)
-
-    @cached_property
-    def initial_weights(self) -> Weights:
-        """Rounded to float32, so that training starts from exactly the prior's mean."""
-        normal = np.random.Generator(np.random.PCG64([self.prior_seed, 1])).standard_normal
-        return [
-            (normal(shape) * self.init_gain / math.sqrt(shape[0])).astype(np.float32)
-            for shape in self.network.shapes
-        ]
-
-    @cached_property
-    def test_examples(self) -> Examples:
-        x, y = self.data.x_test[: self.n_test], self.data.y_test[: self.n_test]
-        return Examples(self.features(x), y)
-
-    def features(self, x: np.ndarray) -> np.ndarray:
-        if self.data.standardized.any():  # by the test rows, which no bound counts
-            flags, rows = self.data.standardized, self.data.x_test
-            x = (x - flags * rows.mean(0)) / np.where(flags & (np.ptp(rows, 0) > 0), rows.std(0), 1)
-        return fixed_features(self.feature_map, x)
-
-
-class GaussianRecipe(NetworkKeys):
-    """All the keys that a certificate depends on, besides its posterior."""
-
+# A class of its own keeps the order of the keys, and so the names of runs' folders.
+class _DataFreeKeys(NetworkKeys):
     prior_scale: float = param(0.5, "The prior's standard deviation, times √fan-in.", above=0)
-    prior_share: float = param(
-        0.0, "The share of the points that trains the prior; 0 is data-free.", at_least=0, below=1
-    )
-    prior_epochs: int = param(30, "Passes of a learnt prior over its points.", at_least=1)
-    prior_batch_size: int = param(100, "Points per step of a learnt prior.", at_least=1)
-    prior_lr: float = param(0.3, "A learnt prior's first step size, in deviations.", above=0)
-    prior_noise: float = param(1.0, "Multiplies a learnt prior's noise in training.", above=0)
+
+
+class GaussianRecipe(LearntPriorKeys, _DataFreeKeys):
+    """All the keys that a certificate depends on, besides its posterior."""
 
     def load_data(self) -> Dataset:
         data = super().load_data()
         self._split(len(data.y_train))  # so that an empty side is refused before any work
         return data
-
-    @property
-    def prior_schedule(self) -> Schedule:
-        return Schedule(self.prior_epochs, self.prior_batch_size, self.prior_lr)
 
     @cached_property
     def problem(self) -> Problem:
@@ -147,9 +71,7 @@ class GaussianRecipe(NetworkKeys):
     def _settings(self) -> tuple[Setting, ...]:
         names = ["model", "feature_map"]
         names += {"linear": [], "mlp": ["hidden"], "cnn": ["channels", "hidden"]}[self.model]
-        names += ["init_gain", "prior_scale", "prior_seed", "n_train", "prior_share"]
-        if self.prior_share:
-            names += ["prior_epochs", "prior_batch_size", "prior_lr", "prior_noise"]
+        names += ["init_gain", "prior_scale", "prior_seed", "n_train", *self.paid_prior_keys]
         if self.dataset in NAMED:
             return spell({name: getattr(self, name) for name in names}, _GRIDS)
         names += ["ignore", "categorical", "numeric", "decimal"]
@@ -184,7 +106,7 @@ def relearn(recipe: Mapping[str, Any], artefacts: Mapping[str, bytes]) -> Certif
 
     def repeats_on(device: Any) -> bool:
         with jax.default_device(device):
-            again = problem.learn_prior(keys.prior_schedule, keys.prior_noise, keys.prior_seed)
+            again = problem.learn_prior(keys, keys.prior_seed)
         # Exactly: any tolerance leaves room to tune the prior on the bound's examples.
         return np.array_equal(again, fit.prior_mean)
 
@@ -205,10 +127,8 @@ def load_weights(folder: str | os.PathLike[str]) -> tuple[Gaussian, Weights]:
     certificate, artefacts = read_certificate(folder)
     if certificate.kind != "gaussian":
         raise InputError(f"{folder} is not a run of certify or flat_minima; name one that is")
-    fit, problem = (
-        Fit.from_bytes(artefacts[POSTERIOR]),
-        GaussianRecipe(**certificate.recipe).problem,
-    )
+    fit = Fit.from_bytes(artefacts[POSTERIOR])
+    problem = GaussianRecipe(**certificate.recipe).problem
     if problem.checksum != certificate.data_checksum:
         raise VerificationError(f"refused: the data are not those that {folder} certifies")
     return problem.posterior(fit), problem.weights(fit.single_draw(certificate.data_checksum))

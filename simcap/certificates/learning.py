@@ -13,7 +13,7 @@ from jax import Array
 
 from simcap import bounds
 from simcap.certificates.model import Examples, Gaussian, Model, Weights
-from simcap.certificates.network import Network
+from simcap.engine.parameters import Parameters, param
 from simcap.models.training import Training, train_epoch
 
 if TYPE_CHECKING:
@@ -72,6 +72,22 @@ class Schedule(NamedTuple):
         return Training.start(params, self.optimizer(1))
 
 
+class LearntPriorKeys(Parameters):
+    """How much of the data trains the prior's mean, and how."""
+
+    prior_share: float = param(
+        0.0, "The share of the points that trains the prior; 0 is data-free.", at_least=0, below=1
+    )
+    prior_epochs: int = param(30, "Passes of a learnt prior over its points.", at_least=1)
+    prior_batch_size: int = param(100, "Points per step of a learnt prior.", at_least=1)
+    prior_lr: float = param(0.3, "A learnt prior's first step size, in deviations.", above=0)
+    prior_noise: float = param(1.0, "Multiplies a learnt prior's noise in training.", above=0)
+
+    @property
+    def paid_prior_keys(self) -> list[str]:
+        return list(LearntPriorKeys.keys_by_name()) if self.prior_share else ["prior_share"]
+
+
 def in_float32(tree: Any) -> Any:
     def cast(leaf: Any) -> Array:
         floating = jnp.issubdtype(np.result_type(leaf), jnp.floating)
@@ -110,10 +126,12 @@ def posterior_epoch(
 
 
 def learn_prior(
-    model: Model, schedule: Schedule, initial: Gaussian, examples: Examples, key: Array
+    model: Model, keys: LearntPriorKeys, initial: Gaussian, examples: Examples, key: Array
 ) -> Weights:
-    """A mean that is right under the noise of ``initial``, in float32."""
-    initial, examples = in_float32((initial, examples))
+    """A mean that is right under ``prior_noise`` times the noise of ``initial``, in float32."""
+    schedule = Schedule(keys.prior_epochs, keys.prior_batch_size, keys.prior_lr)
+    noisy = initial._replace(std=[keys.prior_noise * std for std in initial.std])
+    initial, examples = in_float32((noisy, examples))
     training = schedule.start(Departure.none(initial).shift)
     for epoch in range(schedule.epochs):
         training = _prior_epoch(
@@ -136,38 +154,6 @@ def _prior_epoch(
 
     optimizer = schedule.optimizer(len(examples.y))
     return train_epoch(loss, optimizer, training, examples, schedule.batch_size, key)[0]
-
-
-@partial(jax.jit, static_argnames=("network", "batch_size"))
-def plain_sgd(
-    network: Network,
-    batch_size: int,
-    max_epochs: int,
-    lr: Array,
-    momentum: Array,
-    target_error: Array,
-    weights: Weights,
-    examples: Examples,
-    key: Array,
-) -> Weights:
-    """Descend the cross-entropy, with no thought of a bound, until the error is low enough."""
-    import optax
-
-    def loss(weights: Weights, batch: Examples, _: Array) -> Array:
-        logits = network.forward(weights, batch.x)
-        return optax.softmax_cross_entropy_with_integer_labels(logits, batch.y).mean()
-
-    def unfinished(state: tuple[Array, Training]) -> Array:
-        guesses = network.forward(state[1].params, examples.x).argmax(axis=1)
-        return (state[0] < max_epochs) & (jnp.mean(guesses != examples.y) > target_error)
-
-    def epoch(state: tuple[Array, Training]) -> tuple[Array, Training]:
-        own_key = jax.random.fold_in(key, state[0])
-        return state[0] + 1, train_epoch(loss, sgd, state[1], examples, batch_size, own_key)[0]
-
-    sgd = optax.sgd(lr, momentum)
-    start = (jnp.int32(0), Training.start(weights, sgd))
-    return jax.lax.while_loop(unfinished, epoch, start)[1].params
 
 
 def _shifted(gaussian: Gaussian, shift: Weights) -> Gaussian:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -11,13 +11,19 @@ from numpy.typing import ArrayLike
 
 from simcap.certificates.fit import POSTERIOR, Fit
 from simcap.certificates.functions import Apply, FunctionModel
-from simcap.certificates.learning import Departure, Schedule, in_float32, posterior_epoch
+from simcap.certificates.learning import (
+    Departure,
+    LearntPriorKeys,
+    Schedule,
+    in_float32,
+    posterior_epoch,
+)
 from simcap.certificates.model import Examples, Gaussian, flattened
 from simcap.certificates.problem import Problem, Split
-from simcap.certificates.record import CERTIFICATE, Certificate
+from simcap.certificates.record import Certificate
 from simcap.certificates.settings import spell
 from simcap.certificates.verification import verify
-from simcap.engine.parameters import Parameters, param, plain, suggestion
+from simcap.engine.parameters import param, plain, suggestion
 from simcap.engine.tracing import simulation_mode
 from simcap.errors import InputError
 from simcap.results.files import locked, replacing, user_path
@@ -28,15 +34,10 @@ _GIVEN = (
 )
 
 
-class Options(Parameters):
+class Options(LearntPriorKeys):
     """The keywords of `certify_model`."""
 
     prior_std: float = param(0.1, "The prior's standard deviation for every weight.", above=0)
-    prior_share: float = param(0.0, "The share that trains the prior.", at_least=0, below=1)
-    prior_epochs: int = param(30, "Passes of a learnt prior over its points.", at_least=1)
-    prior_batch_size: int = param(100, "Points per step of a learnt prior.", at_least=1)
-    prior_lr: float = param(0.3, "A learnt prior's first step size, in deviations.", above=0)
-    prior_noise: float = param(1.0, "Multiplies a learnt prior's noise in training.", above=0)
     prior_seed: int = param(0, "Seeds the split and a learnt prior.", at_least=0, below=2**32)
     pretrained: bool = param(False, "Whether the initial parameters were trained on other data.")
     epochs: int = param(50, "Passes of the posterior over the bound's points.", at_least=0)
@@ -58,9 +59,8 @@ class Certified:
     fit: Fit
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        files = {POSTERIOR: self.fit.to_bytes(), CERTIFICATE: self.certificate.to_json()}
         with locked(user_path(folder)):
-            for name, content in files.items():
+            for name, content in self.fit.files(self.certificate).items():
                 with replacing(user_path(folder) / name) as file:
                     file.write(content)
 
@@ -94,8 +94,7 @@ def certify_model(
     keys, model = Options(**options), FunctionModel(apply, initial)
     with simulation_mode():
         problem = _problem(model, initial, x, y, plain(settings), keys)
-        schedule = Schedule(keys.prior_epochs, keys.prior_batch_size, keys.prior_lr)
-        prior_mean = problem.learn_prior(schedule, keys.prior_noise, keys.prior_seed)
+        prior_mean = problem.learn_prior(keys, keys.prior_seed)
         prior = problem.prior(prior_mean)
         departure = Departure.none(prior)
         if trained is not None:
@@ -130,10 +129,7 @@ def _problem(
 ) -> Problem:
     centre = model.weights(initial)
     stored = _checked(model, centre, np.asarray(x), np.asarray(y))
-    paid = ["prior_std", "prior_seed", "prior_share"]
-    paid += (
-        ["prior_epochs", "prior_batch_size", "prior_lr", "prior_noise"] if keys.prior_share else []
-    )
+    paid = ["prior_std", "prior_seed", *keys.paid_prior_keys]
     count = spell({"number of settings": len(settings)})  # or fewer would be a prefix of more
     problem = Problem(
         kind="own_model",
@@ -148,6 +144,7 @@ def _problem(
         settings=(*count, *spell(settings), *spell({name: getattr(keys, name) for name in paid})),
         recipe={"settings": dict(settings), "options": keys.as_dict()},
         assumptions=_GIVEN,
+        given=tuple(centre),
     )
     guessing = len(stored.y) - np.bincount(stored.y).max()
     errors = problem.errors(flattened(centre), stored)
@@ -158,7 +155,7 @@ def _problem(
             "and these as trained=. If they never met these examples, and are lucky or were "
             "trained on others, pass pretrained=True"
         )
-    return replace(problem, given=tuple(centre))
+    return problem
 
 
 def _checked(model: FunctionModel, centre: list, x: np.ndarray, y: np.ndarray) -> Examples:

@@ -12,7 +12,7 @@ import numpy as np
 from simcap import kernels
 from simcap.certificates.claims import ASSUMPTIONS, claim, equal_share
 from simcap.certificates.fit import POSTERIOR, Fit
-from simcap.certificates.learning import Schedule, learn_prior
+from simcap.certificates.learning import LearntPriorKeys, learn_prior
 from simcap.certificates.model import (
     Examples,
     Gaussian,
@@ -22,7 +22,13 @@ from simcap.certificates.model import (
     flattened,
     unflattened,
 )
-from simcap.certificates.record import Certificate, array_checksum, file_checksums
+from simcap.certificates.record import (
+    Certificate,
+    Claim,
+    Inequality,
+    array_checksum,
+    file_checksums,
+)
 from simcap.certificates.settings import Setting
 from simcap.errors import InputError
 
@@ -103,13 +109,12 @@ class Problem:
     def weights(self, vector: np.ndarray) -> Weights:
         return unflattened(vector, [layer.shape for layer in self.initial.mean])
 
-    def learn_prior(self, schedule: Schedule, noise: float, seed: int) -> np.ndarray:
-        """The ``prior_mean`` of a `Fit`, trained under ``noise`` times the prior's own noise."""
+    def learn_prior(self, keys: LearntPriorKeys, seed: int) -> np.ndarray:
+        """The ``prior_mean`` of a `Fit`."""
         if not self.learnt:
             return np.zeros(0, np.float32)
         own = self._examples(self.split.prior)
-        noisy = Gaussian(self.initial.mean, [noise * std for std in self.initial.std])
-        return flattened(learn_prior(self.model, schedule, noisy, own, jax.random.key(seed)))
+        return flattened(learn_prior(self.model, keys, self.initial, own, jax.random.key(seed)))
 
     def prior(self, prior_mean: np.ndarray) -> Gaussian:
         return Gaussian(self.weights(prior_mean), self.initial.std) if self.learnt else self.initial
@@ -136,39 +141,32 @@ class Problem:
             self.errors(centre, self.examples) if self.learnt else 0,
         )
 
+    def gibbs(self, sampled_errors: int, kl: float) -> Claim:
+        return claim(
+            "gibbs",
+            f"{self.description}, its weights drawn from the posterior for each prediction",
+            "seeger",
+            errors=sampled_errors,
+            kl=kl,
+            samples=self.samples,
+            sampling_delta=self._terms["delta"],
+            **self._terms,
+        )
+
     def certificate(self, fit: Fit, evidence: Evidence) -> Certificate:
-        # The hold-out's quarter is set aside even when unused, so that no share depends on a
-        # setting, and the kind of prior may be chosen by the bound that it gives.
-        share = equal_share(self.delta, 4)
-        shared: dict[str, Any] = {
-            "n": len(self.split.bound),
-            "settings": self.settings,
-            "delta": share,
-        }
+        def fixed(name: Inequality, where: str, errors: int, kl: float = 0.0) -> Claim:
+            return claim(
+                name, f"the same model at {where}", name, errors=errors, kl=kl, **self._terms
+            )
+
+        drawn = "one fixed draw from the posterior"
         claims = [
-            claim(
-                "gibbs",
-                f"{self.description}, its weights drawn from the posterior for each prediction",
-                "seeger",
-                errors=evidence.sampled_errors,
-                kl=evidence.kl,
-                samples=self.samples,
-                sampling_delta=share,
-                **shared,
-            ),
-            claim(
-                "single_draw",
-                "the same model at one fixed draw from the posterior",
-                "single_draw",
-                errors=evidence.draw_errors,
-                kl=evidence.log_ratio,
-                **shared,
-            ),
+            self.gibbs(evidence.sampled_errors, evidence.kl),
+            fixed("single_draw", drawn, evidence.draw_errors, evidence.log_ratio),
         ]
         if self.learnt:
-            predictor = "the same model at the learnt prior's mean, by the hold-out bound"
-            errors = evidence.prior_errors
-            claims.append(claim("holdout", predictor, "holdout", errors=errors, kl=0.0, **shared))
+            centre = "the learnt prior's mean, by the hold-out bound"
+            claims.append(fixed("holdout", centre, evidence.prior_errors))
         return Certificate(
             kind=self.kind,
             delta=self.delta,
@@ -186,6 +184,14 @@ class Problem:
         certificate = self.certificate(fit, self.evidence(fit))
         # Another NumPy may pack the same arrays into other bytes.
         return msgspec.structs.replace(certificate, artefacts=file_checksums({POSTERIOR: content}))
+
+    @property
+    def _terms(self) -> dict[str, Any]:
+        """What all the claims have in common."""
+        # The hold-out's quarter is set aside even when unused, so that no share depends on a
+        # setting, and the kind of prior may be chosen by the bound that it gives.
+        share = equal_share(self.delta, 4)
+        return {"n": len(self.split.bound), "settings": self.settings, "delta": share}
 
     def _examples(self, rows: np.ndarray) -> Examples:
         return Examples(self.features(self.stored.x[rows]), self.stored.y[rows])

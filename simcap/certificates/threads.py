@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
-
-from simcap.engine.hardware import core_count
+from simcap.engine.hardware import blas_limit, core_count
 
 Value = TypeVar("Value")
 
@@ -17,10 +14,5 @@ def map_slices(work: Callable[[slice], Value], count: int, size: int) -> list[Va
     slices = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     if len(slices) < 2:
         return list(map(work, slices))
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(core_count()) as pool:
+    with blas_limit(1), ThreadPoolExecutor(core_count()) as pool:
         return list(pool.map(work, slices))
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()

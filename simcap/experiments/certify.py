@@ -9,8 +9,8 @@ import numpy as np
 from jax import Array
 
 from simcap import bounds
-from simcap.certificates import ATTEMPTS, CERTIFICATE, Certificate, nats
-from simcap.certificates.fit import POSTERIOR, Fit
+from simcap.certificates import ATTEMPTS, Certificate, nats
+from simcap.certificates.fit import Fit
 from simcap.certificates.gaussian import GaussianRecipe
 from simcap.certificates.learning import Departure, Schedule, in_float32, posterior_epoch
 from simcap.certificates.model import Examples
@@ -121,7 +121,7 @@ class Certify(GaussianRecipe, StagedExperiment):
 
     def files(self, result: Result) -> Mapping[str, bytes]:
         fit, certificate = self._best(result)
-        return {POSTERIOR: fit.to_bytes(), CERTIFICATE: certificate.to_json()}
+        return fit.files(certificate)
 
     def findings(self, result: Result) -> Sequence[str]:
         certificate = self._best(result)[1]
@@ -144,7 +144,7 @@ class Certify(GaussianRecipe, StagedExperiment):
 
     @cached_property
     def _prior_mean(self) -> np.ndarray:
-        return self.problem.learn_prior(self.prior_schedule, self.prior_noise, self.prior_seed)
+        return self.problem.learn_prior(self, self.prior_seed)
 
     @cached_property
     def _for_training(self) -> tuple:

@@ -8,12 +8,13 @@ import jax
 import numpy as np
 from jax import Array
 
-from simcap import bounds
-from simcap.certificates import ATTEMPTS, CERTIFICATE, Certificate, nats, rounded_up, spell
-from simcap.certificates.fit import POSTERIOR, Fit
-from simcap.certificates.gaussian import GaussianRecipe, NetworkKeys
-from simcap.certificates.learning import in_float32, plain_sgd
+from simcap.certificates import ATTEMPTS, Certificate, nats, rounded_up, spell
+from simcap.certificates.fit import Fit
+from simcap.certificates.gaussian import GaussianRecipe
+from simcap.certificates.learning import in_float32
 from simcap.certificates.model import Examples, Gaussian, Weights, count_errors, flattened
+from simcap.certificates.network_keys import NetworkKeys
+from simcap.certificates.plain_sgd import plain_sgd
 from simcap.certificates.problem import Evidence, Problem
 from simcap.engine.experiment import Measurements
 from simcap.engine.parameters import param, require_distinct
@@ -110,7 +111,7 @@ class FlatMinima(NetworkKeys):
 
     def files(self, result: Result) -> Mapping[str, bytes]:
         fit, certificate = self._best(result)
-        return {POSTERIOR: fit.to_bytes(), CERTIFICATE: certificate.to_json()}
+        return fit.files(certificate)
 
     def findings(self, result: Result) -> Sequence[str]:
         least, errors = (result.summary[name].mean for name in ("best_bound", "train_error"))
@@ -159,15 +160,13 @@ class FlatMinima(NetworkKeys):
         price: float,
         key: Array,
     ) -> np.ndarray:
-        """The noisy error, KL and bound at each scale, with the shares of δ of a certificate."""
+        """The noisy error, KL and bound at each scale."""
         moved, rows = flattened(weights).astype(np.float64) - flattened(centre), []
         for problem in problems:
-            posterior, samples = Gaussian(weights, problem.initial.std), problem.samples
-            error = self.network.sampled_errors(posterior, own, samples, key) / samples
-            kl, share = np.sum((moved / posterior.flat()[1]) ** 2) / 2, self.delta / 4
-            raised = bounds.holdout(error, samples, share / ATTEMPTS)
-            bound = bounds.seeger(raised, kl + price + nats(problem.settings), len(own.y), share)
-            rows.append((error, kl, float(bound)))
+            posterior = Gaussian(weights, problem.initial.std)
+            errors = self.network.sampled_errors(posterior, own, problem.samples, key)
+            kl = np.sum((moved / posterior.flat()[1]) ** 2) / 2
+            rows.append((errors / problem.samples, kl, problem.gibbs(errors, kl + price).bound))
         return np.transpose(rows)
 
     def _chosen(self, weights: np.ndarray, curve: np.ndarray) -> tuple[Problem, Fit]:

@@ -147,11 +147,12 @@ class RandomForest(SquaredLossExperiment, StagedExperiment):
         targets = (sample.y_train - centre) / unit
 
         totals, grown = state.totals, state.leaves_grown
+        words = np.asarray(jax.random.key_data(state.key))
+        largest = min(self.leaf_limits[-1], n + 1)  # scikit-learn allocates for the limit
         for number in range(*block):
-            rng = np.random.default_rng([*np.asarray(jax.random.key_data(state.key)), number])
+            rng = np.random.default_rng([*words, number])
             seed = int(rng.integers(2**32))
             weights = rng.multinomial(n, np.full(n, 1 / n)) if self.bootstrap else None
-            largest = min(self.leaf_limits[-1], n + 1)  # scikit-learn allocates for the limit
             tree = NestedTree(points[:n], targets, largest, self._tried_per_split, seed, weights)
             totals += tree.predict(points, self.leaf_limits)
             grown += tree.leaves

@@ -55,7 +55,7 @@ def test_a_learnt_prior_never_meets_the_bounds_examples(learnt):
     blind = keys.replace()
     vars(blind)["data"] = keys.data._replace(x_train=x, y_train=y)
     with jax.enable_x64(True):
-        prior = blind.problem.learn_prior(keys.prior_schedule, keys.prior_noise, keys.prior_seed)
+        prior = blind.problem.learn_prior(keys, keys.prior_seed)
     saved = Fit.from_bytes((learnt / "posterior.npz").read_bytes())
     np.testing.assert_array_equal(prior, saved.prior_mean)
 

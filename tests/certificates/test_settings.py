@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from simcap.certificates import code_word, nats, spell
+from simcap.certificates.gaussian import GaussianRecipe
 from simcap.errors import InputError
 
 
@@ -40,3 +41,8 @@ def test_what_has_no_code_is_refused(value):
         spell({"x": value})
     with pytest.raises(InputError, match="grid"):
         spell({"x": value}, {"x": [1, 2]})
+
+
+def test_the_priors_keys_keep_the_order_that_names_a_runs_folder():
+    keys = GaussianRecipe(prior_lr=1, prior_share=0.5, prior_scale=1, prior_seed=1)
+    assert list(keys.changed()) == ["prior_seed", "prior_scale", "prior_share", "prior_lr"]
