@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
-from simcap.plotting.mean_curves import curve, explain, sheet
-from simcap.plotting.style import DASHED, GUIDE, PALETTE, THEORY, VACUOUS
+from simcap.plotting.legend import Key
+from simcap.plotting.sheet import Sheet
+from simcap.plotting.style import BOUND, DASHED, GUIDE, PALETTE
 from simcap.results.result import Result
 
 # An inequality looks the same in every figure. Those for one predictor are dashed.
@@ -26,6 +24,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "unsound": {"color": PALETTE[1], "marker": "x", "markersize": 5},
 }
 _CHANCE = 0.5
+_RISKS = (-0.05, 1.03)
 
 
 def draw_pac_bayes_bounds(result: Result, figure: FigureBase) -> None:
@@ -39,15 +38,16 @@ def draw_pac_bayes_bounds(result: Result, figure: FigureBase) -> None:
         ("violated", by_kl, {"n": n}),
     ]
     titles = [[f"{name}, {words}" for _, words, _ in columns] for name in result["problem"]]
-    key: dict[str, Artist] = {}
+    key: Key = {}
     delta, applies = result.manifest.settings["delta"], result.layout.applies("slack")
-    for position, ax in enumerate(sheet(figure, titles)):
+    sheet = Sheet.titled(result, figure, *titles)
+    for position, ax in enumerate(sheet.panels):
         problem, column = divmod(position, len(columns))
         metric, _, at = columns[column]
         for i, name in enumerate(result["inequality"]):
             if applies[i, 0, 0, problem]:
                 place = {"inequality": i, "problem": problem, **at}
-                key[name] = curve(ax, result, metric, place, **_LOOKS[name])
+                key[name] = sheet.mean(ax, metric, place, **_LOOKS[name])
         if metric == "slack":
             ax.axhline(0, color=GUIDE, linewidth=0.5, zorder=0)
         else:
@@ -57,39 +57,34 @@ def draw_pac_bayes_bounds(result: Result, figure: FigureBase) -> None:
             ticks = [0, 0.001, 0.01, 0.1, 1]
             ax.set(ylim=(-least / 3, 1.4), yticks=ticks, yticklabels=[f"{t:g}" for t in ticks])
             ax.minorticks_off()
-            allowed = ax.axhline(delta, **THEORY)
-    explain(figure, result, key | {f"δ = {delta:g}": allowed})
+            allowed = ax.axhline(delta, **BOUND)
+    sheet.finish(key | {f"δ = {delta:g}": allowed})
 
 
 def draw_certified_double_descent(result: Result, figure: FigureBase) -> None:
-    titles = [["the minimum-norm fit", "the Gaussian posterior around it", "one draw from it"]]
-    axes, vacuous = sheet(figure, titles, height=1.2), result.summary["bound"].mean >= _CHANCE
-    for position, (ax, predictor) in enumerate(zip(axes, result["predictor"], strict=True)):
+    titles = ["the minimum-norm fit", "the Gaussian posterior around it", "one draw from it"]
+    sheet = Sheet.titled(result, figure, titles, height=1.25)
+    key: Key = {name: Line2D([], [], **_LOOKS[name]) for name in result["inequality"]}
+    vacuous = result.summary["bound"].mean >= _CHANCE
+    for position, (ax, predictor) in enumerate(zip(sheet.panels, result["predictor"], strict=True)):
         own = np.flatnonzero(result["covers"] == predictor)
         for i in own.tolist():
             name = result["inequality"][i]
-            curve(ax, result, "bound", {"inequality": i}, **_LOOKS[name])
+            sheet.mean(ax, "bound", {"inequality": i}, **_LOOKS[name])
         at = {"predictor": position}
-        curve(ax, result, "true_risk", at, color=PALETTE[1], linewidth=2)
-        curve(ax, result, "train_risk", at, color=GUIDE, linewidth=0.8)
-        _shade_vacuous(ax)
-        ax.set_ylabel("0–1 risk")
+        key["true risk"] = sheet.mean(ax, "true_risk", at, color=PALETTE[1], linewidth=2)
+        key["training risk"] = sheet.mean(ax, "train_risk", at, color=GUIDE, linewidth=0.8)
+        ax.set(ylabel="0–1 risk", ylim=_RISKS)
+        sheet.shade_vacuous(ax, _CHANCE)
         everywhere = vacuous[own].all(axis=0)
         ax.fill_between(result["p"], -0.05, -0.025, where=everywhere, color="black", linewidth=0)
-
-    key: dict[str, Artist] = {
-        name: Line2D([], [], **_LOOKS[name]) for name in result["inequality"]
-    } | {
-        "true risk": Line2D([], [], color=PALETTE[1], linewidth=2),
-        "training risk": Line2D([], [], color=GUIDE, linewidth=0.8),
-        "vacuous: no better than chance": Patch(**VACUOUS),
-        "all bounds vacuous, on average": Line2D([], [], color="black", linewidth=4),
-    }
-    explain(figure, result, key)
+    sheet.key["all bounds vacuous, on average"] = Line2D([], [], color="black", linewidth=4)
+    sheet.finish(key)
 
 
 def draw_uniform_convergence(result: Result, figure: FigureBase) -> None:
-    errors, limits = sheet(figure, [["the network's errors", "bounds on its true error"]])
+    sheet = Sheet.titled(result, figure, ["the network's errors", "bounds on its true error"])
+    errors, limits = sheet.panels
     shown = {
         errors: {"swapped_error": PALETTE[1], "test_error": PALETTE[0], "train_error": GUIDE},
         limits: {
@@ -99,19 +94,14 @@ def draw_uniform_convergence(result: Result, figure: FigureBase) -> None:
             "test_error": PALETTE[0],
         },
     }
-    key: dict[str, Artist] = {}
+    key: Key = {}
     for ax, colours in shown.items():
         for metric, colour in colours.items():
             label = result.layout.metrics[metric].label
-            key[label] = curve(ax, result, metric, {}, color=colour, marker="o")
-        _shade_vacuous(ax)
-        ax.set_ylabel("0–1 error")
+            key[label] = sheet.mean(ax, metric, {}, color=colour, marker="o")
+        ax.set(ylabel="0–1 error", ylim=_RISKS)
+        sheet.shade_vacuous(ax, _CHANCE)
     if (short := result.summary["margin_share"].q05 < 0.99).any():
         sizes = ", ".join(map(str, result["n"][short]))
         errors.set_xlabel(f"{errors.get_xlabel()}\n(stopped short of the margin at {sizes})")
-    explain(figure, result, key | {"no better than chance": Patch(**VACUOUS)})
-
-
-def _shade_vacuous(ax: Axes) -> None:
-    ax.axhspan(_CHANCE, 1.03, **VACUOUS)
-    ax.set_ylim(-0.05, 1.03)
+    sheet.finish(key)

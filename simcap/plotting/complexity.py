@@ -9,10 +9,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 
+from simcap.plotting.heat_maps import edges
 from simcap.plotting.legend import Key
-from simcap.plotting.mean_curves import curve, explain, label_x, sheet
-from simcap.plotting.networks import cell_edges, draw_map, spread_over
-from simcap.plotting.style import DASHED, GUIDE, MARK, PALETTE, colours, log_scale
+from simcap.plotting.networks import draw_epoch_map, spread_over
+from simcap.plotting.scales import log_scale
+from simcap.plotting.sheet import Sheet
+from simcap.plotting.style import DASHED, GUIDE, MARK, PALETTE, colours
 from simcap.results.result import Result
 
 # A colour and a hatching for each regime in order, and for none.
@@ -34,15 +36,15 @@ def draw_effective_complexity(
     titles = [f"Test, n = {n:,}{last}", f"Fit by sample size{last}", "Effective model complexity"]
     key: Key = {}
     if last:
-        grid = [[f"Test, n = {n:,}", titles[0]], titles[1:]]
-        error_map, by_width, by_size, emc = sheet(figure, grid)
-        key |= _draw_regime_map(error_map, result, shown, regimes)
+        sheet = Sheet.titled(result, figure, [f"Test, n = {n:,}", titles[0]], titles[1:])
+        key |= _draw_regime_map(sheet, shown, regimes)
     else:
-        by_width, by_size, emc = sheet(figure, [titles])
+        sheet = Sheet.titled(result, figure, titles)
+    by_width, by_size, emc = sheet.panels[-3:]
     figure.suptitle(title, wrap=True)
 
-    curve(by_width, result, "test_error", {"epoch": -1, "n": shown}, color="black", marker=".")
-    edges = cell_edges(result["width"])
+    sheet.mean(by_width, "test_error", {"epoch": -1, "n": shown}, color="black", marker=".")
+    x = edges(result.layout.axes["width"])
     for (name, cells), (colour, hatch) in zip(regimes.items(), _LOOKS, strict=True):
         look: dict = {
             "facecolor": (colour, 0.2),
@@ -51,25 +53,23 @@ def draw_effective_complexity(
             "lw": 0,
         }
         for i in np.flatnonzero(cells[:, -1]).tolist():
-            by_width.axvspan(edges[i], edges[i + 1], zorder=0, **look)
+            by_width.axvspan(x[i], x[i + 1], zorder=0, **look)
         if cells.any():
             key[name] = Patch(**look)
-    by_width.set_xlim(edges[0], edges[-1])
+    by_width.set_xlim(x[0], x[-1])
 
     picked = spread_over(len(result["width"]), _CURVES)
     for i, colour in zip(picked, colours(len(picked)), strict=True):
         look = {"color": colour, "marker": ".", "label": f"width {result['width'][i]}"}
-        curve(by_size, result, bound[0], {"width": i, "epoch": -1}, **look)
+        sheet.mean(by_size, bound[0], {"width": i, "epoch": -1}, **look)
     key[f"ε = {bound[1]:g}"] = by_size.axhline(bound[1], color=GUIDE, linestyle=DASHED, lw=0.8)
-    by_size.legend()
-    explain(figure, result, key | _draw_complexities(emc, result, n))
+    sheet.finish(key | _draw_complexities(sheet, emc, n))
 
 
-def _draw_regime_map(
-    ax: Axes, result: Result, shown: int, regimes: Mapping[str, np.ndarray]
-) -> Key:
-    draw_map(ax, result, "test_error", shown)
-    x, y = (cell_edges(result[axis]) for axis in ("width", "epoch"))
+def _draw_regime_map(sheet: Sheet, shown: int, regimes: Mapping[str, np.ndarray]) -> Key:
+    result, ax = sheet.result, sheet.panels[0]
+    draw_epoch_map(sheet, ax, "test_error", shown)
+    x, y = (edges(result.layout.axes[axis]) for axis in ("width", "epoch"))
     for cells, (colour, hatch) in zip(regimes.values(), _LOOKS, strict=True):
         boxes = [
             [(x[i], y[j]), (x[i + 1], y[j]), (x[i + 1], y[j + 1]), (x[i], y[j + 1])]
@@ -88,7 +88,8 @@ def _draw_regime_map(
     return {"EMC = n": Line2D([], [], color=PALETTE[1], linewidth=1.6)}
 
 
-def _draw_complexities(ax: Axes, result: Result, n: int) -> Key:
+def _draw_complexities(sheet: Sheet, ax: Axes, n: int) -> Key:
+    result = sheet.result
     widths, epochs, sizes, emc = (
         result["width"],
         result["epoch"],
@@ -115,9 +116,7 @@ def _draw_complexities(ax: Axes, result: Result, n: int) -> Key:
         when = f" at epoch {epochs[-1]:,}" * (len(epochs) > 1)
         key[f"the grid's bracket{when}"] = Line2D([], [], solid_capstyle="butt", **pale)
     key[f"n = {n:,}"] = ax.axhline(n, **MARK)
-    label_x(ax, result.layout.axes["width"])
+    sheet.label_x(ax, "width")
     ax.set_ylabel("EMC ± 1 standard error")
     log_scale(ax, sizes[0] / 1.5, sizes[-1] * 1.5)
-    if len(epochs) > 1:
-        ax.legend()
     return key

@@ -1,34 +1,25 @@
 """Curves over one axis: the mean, its uncertainty, the median and the theory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from simcap.plotting.legend import Key
-from simcap.plotting.style import (
-    ASYMPTOTIC,
-    DASHED,
-    DOUBTED,
-    GUIDE,
-    MARK,
-    THEORY,
-    colours,
-    log_ticks,
-    scientific,
-)
+from simcap.plotting.limits import trusted_range, unresolved
+from simcap.plotting.scales import label_x_axis, log_ticks, scientific
+from simcap.plotting.style import DASHED, DOUBTED, GUIDE, THEORIES, colours, wrapped
 from simcap.results.layout import Axis, Scale
 from simcap.results.statistics import Summary
 
 _MEDIAN: dict[str, Any] = {"linestyle": DASHED, "linewidth": 0.9}
 _OFF_SCALE: dict[str, Any] = {**DOUBTED, "marker": "^"}
 _NEAR_ZERO: dict[str, Any] = {"linestyle": "none", "marker": "v"}
-_THEORY_NAMES = {"exact": "exact theory", "asymptotic": "asymptotic theory", "bound": "bound"}
+_LONE_THEORY = {"exact": "x", "asymptotic": "+", "bound": "_"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +39,7 @@ def draw_curves(
     """
     names = [str(v) for curve in curves if _is_text(curve.axis) for v in curve.axis.values]
     categories = list(dict.fromkeys(names))
-    limits = _limits([*curves, *peers], scale, spread)
+    limits = trusted_range([curve.summary for curve in (*curves, *peers)], scale, spread)
     ax.set_yscale(scale if limits else "linear")
     if limits:
         ax.set_ylim(limits)
@@ -59,80 +50,37 @@ def draw_curves(
     lines = []
     labels = list(dict.fromkeys(curve.label for curve in (*peers, *curves)))
     for curve in curves:
-        colour = colours(len(labels))[labels.index(curve.label)]
-        x = np.asarray(curve.axis.values)
+        rank, x, width = labels.index(curve.label), np.asarray(curve.axis.values), 0.0
         if _is_text(curve.axis):
             x = np.array([categories.index(str(name)) for name in x])
-        order = np.argsort(x)
-        summary = Summary(*(values[order] for values in curve.summary))
-        lines.append(_draw_curve(ax, x[order], summary, colour, curve.theory_kind, spread, key))
+        if _is_unordered(curve.axis):  # the curves stand side by side within each category
+            width = 0.7 / len(labels)
+            x = x + width * (rank - (len(labels) - 1) / 2)
+        ordered = replace(curve, summary=curve.summary.at(np.argsort(x)))
+        colour = colours(len(labels))[rank]
+        lines.append(_draw_curve(ax, np.sort(x), width, ordered, colour, spread, key))
     key |= label_x_axis(ax, [curve.axis for curve in curves], categories)
     if len(labels) > 1:
-        # A long legend would cover the curves.
-        place: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(curves) > 6 else {}
-        ax.legend(lines, [curve.label for curve in curves], ncols=1 + len(curves) // 13, **place)
+        texts = [wrapped(curve.label) for curve in curves]
+        long = len(texts) > 6 or any("\n" in text for text in texts)  # it would cover the curves
+        place: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if long else {}
+        ax.legend(lines, texts, ncols=1 + len(curves) // 13, **place)
     return key
 
 
-def label_x_axis(ax: Axes, axes: Sequence[Axis], categories: Sequence[str] = ()) -> Key:
-    ax.set_xlabel(axes[0].label)
-    if categories:
-        ax.set_xticks(range(len(categories)), categories, parse_math=False)
-        return {}
-    x = np.concatenate([axis.values for axis in axes])
-    if axes[0].scale == "log" and x.max() > 0:
-        ax.set_xscale("log")
-        log_ticks(ax.xaxis, x[x > 0].min(), x.max())
-    else:
-        ax.xaxis.set_major_locator(MaxNLocator(6, integer=x.dtype.kind in "iu", steps=[1, 2, 5]))
-    marks = {mark for axis in axes for mark in axis.marks.items() if x.min() <= mark[1] <= x.max()}
-    for _, position in marks:
-        ax.axvline(position, zorder=0.5, **MARK)
-    texts = {text for text, _ in marks}
-    if len(texts) == 1:
-        return {texts.pop(): Line2D([], [], **MARK)}
-    for text, position in marks:
-        ax.annotate(
-            text,
-            (position, 0),
-            xycoords=ax.get_xaxis_transform(),
-            xytext=(2, 4),
-            textcoords="offset points",
-            rotation=90,
-            color=GUIDE,
-            fontsize="small",
-        )
-    return {}
-
-
 def _draw_curve(
-    ax: Axes, x: np.ndarray, s: Summary, colour: Any, theory_kind: str, spread: bool, key: Key
+    ax: Axes, x: np.ndarray, width: float, curve: Curve, colour: Any, spread: bool, key: Key
 ) -> Line2D:
-    bottom, top = ax.get_ylim()
-    faint = _unresolved(s) & (ax.get_yscale() == "log")
+    """With a ``width``, each position gets a level that wide, and is not joined to the next."""
+    s, (bottom, top) = curve.summary, ax.get_ylim()
+    faint = unresolved(s) & (ax.get_yscale() == "log")
     if faint.any():
         ax.plot(x[faint], (s.mean + 2 * s.stderr)[faint], color=colour, **_NEAR_ZERO)
         key["near 0; drawn at 2 standard errors"] = Line2D([], [], color=GUIDE, **_NEAR_ZERO)
         s = s._replace(mean=np.where(faint, np.nan, s.mean))
-    (line,) = ax.plot(x, s.mean, color=colour, marker="o" if len(x) <= 25 else "", markersize=2.5)
-    key["mean"] = Line2D([], [], color=GUIDE)
-    if np.isfinite(s.stderr).any():
-        low, high = np.maximum(s.mean - s.stderr, bottom), s.mean + s.stderr
-        ax.fill_between(x, low, np.maximum(high, low), color=colour, alpha=0.35, linewidth=0)
-        key["± 1 standard error"] = Patch(color=GUIDE, alpha=0.45, linewidth=0)
-    if spread and (s.q05 < s.q95).any():
-        ax.plot(x, s.median, color=colour, **_MEDIAN)
-        ax.fill_between(x, s.q05, s.q95, color=colour, alpha=0.12, linewidth=0)
-        key["median"] = Line2D([], [], color=GUIDE, **_MEDIAN)
-        key["5–95% of replicates"] = Patch(color=GUIDE, alpha=0.18, linewidth=0)
-    if np.isfinite(s.theory).any():
-        # A line through isolated values would not show.
-        sparse = not np.isfinite(s.theory[1:] + s.theory[:-1]).any()
-        look, marker = (ASYMPTOTIC, "+") if theory_kind == "asymptotic" else (THEORY, "x")
-        if sparse:
-            look = {**look, "linestyle": "none", "marker": marker}
-        ax.plot(x, s.theory, zorder=3, **look)
-        key[_THEORY_NAMES[theory_kind] + ", where known" * sparse] = Line2D([], [], **look)
+    line = _draw_lines(
+        ax, *_levels(x, s, width) if width else (x, s), colour, curve.theory_kind, spread, key
+    )
     doubted = ~s.mean_reliable & (bottom <= s.mean) & (s.mean <= top)
     if doubted.any():
         ax.plot(x[doubted], s.mean[doubted], color=colour, zorder=4, clip_on=False, **DOUBTED)
@@ -155,53 +103,42 @@ def _draw_curve(
     return line
 
 
-def _limits(curves: Sequence[Curve], scale: Scale, spread: bool) -> tuple[float, float] | None:
-    """The range of what can be trusted, so that one wild mean does not flatten the rest."""
-
-    def drawable(*arrays: np.ndarray) -> np.ndarray:
-        values = np.concatenate(arrays)
-        return values[np.isfinite(values) & ((values > 0) | (scale == "linear"))]
-
-    def shown(s: Summary) -> np.ndarray:
-        return np.where(_unresolved(s) & (scale == "log"), s.mean + 2 * s.stderr, s.mean)
-
-    def without_zeros(s: Summary) -> Summary:
-        """Where theory says zero, what was measured is rounding error."""
-        return Summary(*(values[(s.theory != 0) | (scale == "linear")] for values in s))
-
-    def steady(s: Summary) -> np.ndarray:
-        bands = (s.q05, s.q95) if spread else ()
-        with np.errstate(invalid="ignore"):
-            trusted = (shown(s), s.mean + s.stderr, s.theory, *bands)
-        return drawable(s.median, *(values[s.mean_reliable] for values in trusted))
-
-    summaries = [without_zeros(curve.summary) for curve in curves]
-    each = list(map(steady, summaries))
-    means = drawable(*map(shown, summaries))
-    values = drawable(*each) if any(map(len, each)) else means
-    if not len(values):
-        return None
-    low, high = min(values.min(), means.min(initial=np.inf)), values.max()
-    highest = means.max(initial=high)
-    if scale == "linear":
-        high = highest if highest - low < 3 * (high - low) else high
-        margin = 0.06 * (high - low or abs(high) or 1)
-        return low - margin, high + margin
-    high = highest if highest < 10 * high else 2 * high
-    if len(each[0]):  # a companion that falls to rounding error should not take the first along
-        low = max(low, each[0].min() * 1e-4)
-    margin = max(10 ** (0.05 * (np.log10(high) - np.log10(low))), 1.02)
-    return low / margin, high * margin
+def _levels(x: np.ndarray, s: Summary, width: float) -> tuple[np.ndarray, Summary]:
+    ends = np.add.outer(x, [-0.45 * width, 0.45 * width, np.nan])
+    return ends.ravel(), s.at(np.arange(len(x)).repeat(3))
 
 
-def _unresolved(s: Summary) -> np.ndarray:
-    """Where a statistic across replicates, which has no median, cannot be told from zero.
-
-    A heavy tail can bring a mean down to its own error, but only cancelling terms take it lower.
-    """
-    cancels = np.isnan(s.median) & (s.mean < 0.7 * s.stderr)
-    return cancels.any() & np.isnan(s.median) & (s.mean < 2 * s.stderr)
+def _draw_lines(
+    ax: Axes, x: np.ndarray, s: Summary, colour: Any, theory_kind: str, spread: bool, key: Key
+) -> Line2D:
+    marker = "o" if len(x) <= 25 and np.isfinite(x).all() else ""
+    (line,) = ax.plot(x, s.mean, color=colour, marker=marker, markersize=2.5)
+    key["mean"] = Line2D([], [], color=GUIDE)
+    if np.isfinite(s.stderr).any():
+        low, high = np.maximum(s.mean - s.stderr, ax.get_ylim()[0]), s.mean + s.stderr
+        ax.fill_between(x, low, np.maximum(high, low), color=colour, alpha=0.35, linewidth=0)
+        key["± 1 standard error"] = Patch(color=GUIDE, alpha=0.45, linewidth=0)
+    if spread and (s.q05 < s.q95).any():
+        ax.plot(x, s.median, color=colour, **_MEDIAN)
+        ax.fill_between(x, s.q05, s.q95, color=colour, alpha=0.12, linewidth=0)
+        key["median"] = Line2D([], [], color=GUIDE, **_MEDIAN)
+        key["5–95% of replicates"] = Patch(color=GUIDE, alpha=0.18, linewidth=0)
+    if np.isfinite(s.theory).any():
+        name, look = THEORIES[theory_kind]
+        if not np.isfinite(s.theory[1:] + s.theory[:-1]).any():  # a line would not show
+            name += ", where known"
+            look = {**look, "linestyle": "none", "marker": _LONE_THEORY[theory_kind]}
+        ax.plot(x, s.theory, zorder=3, **look)
+        key[name] = Line2D([], [], **look)
+    return line
 
 
 def _is_text(axis: Axis) -> bool:
     return np.asarray(axis.values).dtype.kind == "U"
+
+
+def _is_unordered(axis: Axis) -> bool:
+    """Names with numbers behind them, such as leaves × trees, lie along a path."""
+    return _is_text(axis) and all(
+        np.asarray(c).dtype.kind == "U" for c in axis.coordinates.values()
+    )

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
+from simcap.plotting.scales import log_scale, scientific
 from simcap.plotting.sheet import Sheet
-from simcap.plotting.style import GUIDE, THEORY, log_scale, scientific
+from simcap.plotting.style import GUIDE, THEORY
 from simcap.results.result import Result
 
 _REFERENCE_LOOKS: tuple[dict[str, Any], ...] = (
@@ -26,15 +27,15 @@ def draw_matrix_factorization(result: Result, figure: FigureBase) -> None:
     over_scales = len(result["init_scale"]) > 1
 
     for name in (first, "nuclear_ratio", "effective_rank"):
-        labels = depths if name == first else None
+        labels = depths if name == first else []
         if over_scales:
             ax = sheet.panel(f"After {result['step'][-1]:,} steps")
-            sheet.curves(ax, name, labels)
+            sheet.medians(ax, name, labels)
         else:
             ax = sheet.panel(at_smallest)
-            sheet.curves(ax, f"{name}_by_step", labels, (smallest,))
+            sheet.medians(ax, f"{name}_by_step", labels, init_scale=smallest)
         _draw_references(sheet, ax, name)
-    sheet.curves(sheet.panel(at_smallest), "train_mse_by_step", None, (smallest,))
+    sheet.medians(sheet.panel(at_smallest), "train_mse_by_step", init_scale=smallest)
     sheet.warn_of_divergence()
     sheet.finish()
 
@@ -57,11 +58,11 @@ def _draw_references(sheet: Sheet, ax: Axes, name: str) -> None:
 def draw_diagonal_network(result: Result, figure: FigureBase) -> None:
     sheet = Sheet(result, figure, 1, 2)
     references = [f"to the {reference} fit" for reference in result["reference"]]
-    panels = {"distance": ("Where descent ends", references), "risk": ("Its risk", None)}
+    panels = {"distance": ("Where descent ends", references), "risk": ("Its risk", [])}
     for name, (title, labels) in panels.items():
         ax = sheet.panel(title)
-        sheet.curves(ax, name, labels)
+        sheet.medians(ax, name, labels)
         flow = result.summary[f"flow_{name}"].median
-        sheet.theory(ax, result["init_scale"], flow, "gradient flow's limit")
+        sheet.theory(ax, "init_scale", flow, "exact", "gradient flow's limit")
     sheet.warn_of_divergence()
     sheet.finish()

@@ -16,7 +16,7 @@ from simcap.errors import InputError
 from simcap.plotting.arrangement import arrange
 from simcap.plotting.legend import Key, add_key, sample_sizes
 from simcap.plotting.panels import draw_panel
-from simcap.plotting.style import OWN_FIGURE_PANELS, PANEL_INCHES, Style, styled
+from simcap.plotting.style import OWN_FIGURE_PANELS, PANEL_INCHES, Style, styled, wrapped
 from simcap.results.files import replacing, user_path
 from simcap.results.layout import Scale
 from simcap.results.result import Result
@@ -80,7 +80,7 @@ def plot(
         for i, cell in enumerate(cells):
             axes = figure.add_subplot(rows, columns, i + 1)
             letter = f"({ascii_lowercase[i]}) " if 1 < len(cells) <= 26 else ""
-            axes.set_title(letter + cell.title)
+            axes.set_title(letter + wrapped(cell.title))
             key |= draw_panel(axes, cell, scale)
         if size is None:
             figure.set_figwidth(natural[0] + columns * max(map(_overhang, figure.axes)))

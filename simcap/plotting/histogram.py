@@ -1,10 +1,13 @@
 """A metric with no axes: the distribution of its replicates."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
 from simcap.plotting.legend import Key
-from simcap.plotting.style import PALETTE, log_ticks
+from simcap.plotting.scales import log_ticks
+from simcap.plotting.style import DASHED, PALETTE, THEORIES
 from simcap.results.layout import Scale
 from simcap.results.result import Result
 
@@ -30,14 +33,15 @@ def draw_histogram(ax: Axes, result: Result, name: str, scale: Scale) -> Key:
     ax.hist(values[kept], edges.tolist(), weights=weights[kept], color=PALETTE[0], alpha=0.25)
 
     key: Key = {}
-    mean = ("mean", "-") if s.mean_reliable else ("mean, unreliable", "-.")
-    for (label, dashes), value, colour in (
-        (mean, s.mean, PALETTE[0] if s.mean_reliable else PALETTE[1]),
-        (("median", "--"), s.median, PALETTE[0]),
-        (("theory", ":"), s.theory, "black"),
-    ):
+    doubted = ("mean, unreliable", {"color": PALETTE[1]})
+    lines: list[tuple[np.ndarray, tuple[str, dict[str, Any]]]] = [
+        (s.mean, ("mean", {"color": PALETTE[0]}) if s.mean_reliable else doubted),
+        (s.median, ("median", {"color": PALETTE[0], "linestyle": DASHED})),
+        (s.theory, THEORIES[result.layout.theory_kind(name)]),
+    ]
+    for value, (label, look) in lines:
         if np.isfinite(value):
-            key[label] = ax.axvline(float(value), color=colour, linestyle=dashes)
+            key[label] = ax.axvline(float(value), **look)
     if np.isfinite(s.stderr):
         band = (max(float(s.mean - s.stderr), low), float(s.mean + s.stderr))
         key["± 1 standard error"] = ax.axvspan(*band, color=PALETTE[0], alpha=0.35, linewidth=0)

@@ -30,7 +30,7 @@ class View(NamedTuple):
         axes = result.layout.metrics[metric].axes
         held = {axis: _held(result, axis) for axis in axes if axis not in along}
         index = tuple(held.get(axis, slice(None)) for axis in axes)
-        return cls(metric, along, held, Summary(*(s[index] for s in result.summary[metric])))
+        return cls(metric, along, held, result.summary[metric].at(index))
 
     def where(self, result: Result) -> str:
         return ", ".join(f"{axis} = {short(result[axis][i])}" for axis, i in self.held.items())

@@ -9,8 +9,9 @@ from matplotlib.lines import Line2D
 from numpy.polynomial import Chebyshev, Legendre, Polynomial
 
 from simcap.plotting.panels import Cell, draw_panel
+from simcap.plotting.scales import log_scale
 from simcap.plotting.sheet import Sheet
-from simcap.plotting.style import GUIDE, PALETTE, colours, log_scale
+from simcap.plotting.style import GUIDE, PALETTE, colours
 from simcap.results.result import Result
 
 _SERIES: dict[str, Any] = {"legendre": Legendre, "chebyshev": Chebyshev, "monomial": Polynomial}
@@ -31,16 +32,16 @@ def draw_gd_min_norm(result: Result, figure: FigureBase) -> None:
 
     ax = sheet.panel("From zero")
     sizes = [f"{fraction:g} × limit" for fraction in result["lr_fraction"]]
-    sheet.curves(ax, "distance", _marked(sizes, result["diverged"]))
+    sheet.medians(ax, "distance", _marked(sizes, result["diverged"]))
     log_scale(ax, rounding / 4, 1e4)
-    sheet.theory(ax, result["step"], result.summary["closed_form_distance"].median, "closed form")
+    sheet.theory(ax, "step", result.summary["closed_form_distance"].median, "exact", "closed form")
     ax.legend(title=f"median limit {np.median(result['step_limit']):.3g}", loc="lower left")
 
     targets = [target.replace("-space ", "-space\n") for target in result["target"]]
-    sheet.curves(sheet.panel("From w₀ ≠ 0"), "distance_from_random_start", targets)
+    sheet.medians(sheet.panel("From w₀ ≠ 0"), "distance_from_random_start", targets)
     methods = _marked(list(result["method"]), result["method_diverged"])
-    sheet.curves(sheet.panel("Other optimisers, from zero"), "method_distance", methods)
-    sheet.curves(sheet.panel("Their training error"), "train_mse", methods)
+    sheet.medians(sheet.panel("Other optimisers, from zero"), "method_distance", methods)
+    sheet.medians(sheet.panel("Their training error"), "train_mse", methods)
     sheet.finish()
 
 
@@ -62,9 +63,9 @@ def draw_polynomial_interpolation(result: Result, figure: FigureBase) -> None:
     sheet.key["true cubic"] = Line2D([], [], **_TRUTH)
 
     names = [_BASIS_NAMES[basis] for basis in result["basis"]]
-    sheet.curves(sheet.panel("Risk at every degree", sheet.grid[2, 0]), "risk", names)
+    sheet.medians(sheet.panel("Risk at every degree", sheet.grid[2, 0]), "risk", names)
     ax = sheet.panel("The same, below the peak", sheet.grid[2, 1])
-    sheet.curves(ax, "risk")
+    sheet.medians(ax, "risk")
     low, high = ax.get_ylim()
     summary = result.summary["risk"]
     log_scale(ax, max(low, summary.q05.min() / 1.5), min(high, 100 * summary.q95[0, 0]))
@@ -77,7 +78,7 @@ def draw_polynomial_interpolation(result: Result, figure: FigureBase) -> None:
         look = {"color": colour, "label": f"step {steps[i]:,}"}
         _draw_fit(ax, result, basis, result["descent_coefficients"][0, i], **look)
     ax.legend(loc="upper left")
-    sheet.curves(sheet.panel("Its distance to that fit", sheet.grid[2, 3]), "distance")
+    sheet.medians(sheet.panel("Its distance to that fit", sheet.grid[2, 3]), "distance")
     sheet.warn_of_divergence()
     sheet.finish()
 

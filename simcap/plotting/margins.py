@@ -30,9 +30,9 @@ def draw_logistic_margin(result: Result, figure: FigureBase) -> None:
             continue
         at_that_rate = name in theory and "excess_loss" in theory
         ax = sheet.panel(f"{title}, as {rate}" if at_that_rate else title)
-        sheet.curves(ax, name)
+        sheet.medians(ax, name)
         if name in theory:
-            sheet.theory(ax, result["step"], result.summary[name].theory, "asymptotic theory")
+            sheet.theory(ax, "step", result.summary[name].theory, theory[name].kind)
     if separable:
         _draw_path(sheet.panel("First replicate's path"), result)
     sheet.warn_of_divergence()

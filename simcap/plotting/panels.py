@@ -1,17 +1,15 @@
 """One panel of a figure, in the form that suits its metrics' axes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
-from matplotlib.lines import Line2D
 
-from simcap.plotting.curves import Curve, draw_curves, label_x_axis
+from simcap.plotting.curves import Curve, draw_curves
+from simcap.plotting.heat_maps import add_colour_bar, draw_map, trusted_norm
 from simcap.plotting.histogram import draw_histogram
 from simcap.plotting.legend import Key
-from simcap.plotting.style import GUIDE, log_ticks
 from simcap.results.layout import Axis, Panel, Scale
 from simcap.results.result import Result
 from simcap.results.statistics import Summary
@@ -70,16 +68,16 @@ def is_map(result: Result, name: str) -> bool:
 def _plane(result: Result, name: str) -> tuple[list[str], Summary, list[str]]:
     """The metric over at most two axes, at the last position of the others, and where that is."""
     axes = result.layout.metrics[name].axes
-    index: Any = (..., *(-1 for _ in axes[2:]))
+    index = (..., *(-1 for _ in axes[2:]))
     where = [f"{axis} = {_short(result[axis][-1])}" for axis in axes[2:]]
-    return list(axes[:2]), Summary(*(values[index] for values in result.summary[name])), where
+    return list(axes[:2]), result.summary[name].at(index), where
 
 
 def _curves(result: Result, name: str, words: list[str], *, named: bool) -> list[Curve]:
     layout = result.layout
     axes, summary, _ = _plane(result, name)
     words = [*words, *([layout.metrics[name].label] if named else [])]
-    kind = layout.theory[name].kind if name in layout.theory else "exact"
+    kind = layout.theory_kind(name)
     if len(axes) == 1:
         return [Curve(", ".join(filter(None, words)), layout.axes[axes[0]], summary, kind)]
 
@@ -91,7 +89,7 @@ def _curves(result: Result, name: str, words: list[str], *, named: bool) -> list
         Curve(
             ", ".join(filter(None, [*words, _position(other, values[i])])),
             layout.axes[axes[along]],
-            Summary(*(statistic.take(i, axis=1 - along) for statistic in summary)),
+            summary.at(i if along else np.s_[:, i]),
             kind,
         )
         for i in np.linspace(0, len(values) - 1, shown).round().astype(int)
@@ -114,7 +112,7 @@ def _scalar_curves(cell: Cell) -> list[Curve]:
             layout.metrics[name].label,
             axis,
             Summary(*map(np.array, zip(*(run.summary[name] for run in runs), strict=True))),
-            layout.theory[name].kind if name in layout.theory else "exact",
+            layout.theory_kind(name),
         )
         for name in cell.panel.metrics
     ]
@@ -122,28 +120,10 @@ def _scalar_curves(cell: Cell) -> list[Curve]:
 
 def _draw_map(ax: Axes, result: Result, name: str, scale: Scale) -> Key:
     axes, summary, where = _plane(result, name)
-    orders = [np.argsort(result[axis]) for axis in axes]
-    x, y = (result[axis][order] for axis, order in zip(axes, orders, strict=True))
-    mean, reliable = (a[np.ix_(*orders)].T for a in (summary.mean, summary.mean_reliable))
-    positive = mean[np.isfinite(mean) & (mean > 0)]
-    norm = LogNorm() if scale == "log" and len(positive) else None
-    mesh = ax.pcolormesh(x, y, np.ma.masked_invalid(mean), norm=norm, rasterized=True)
-    label = ", ".join([f"mean {result.layout.metrics[name].label}", *where])
-    bar = ax.figure.colorbar(mesh, ax=ax, label=label)
-    if norm:
-        log_ticks(bar.ax.yaxis, positive.min(), positive.max())
-
-    horizontal, vertical = (result.layout.axes[axis] for axis in axes)
-    key = label_x_axis(ax, [horizontal])
-    ax.set_ylabel(vertical.label)
-    if vertical.scale == "log" and y.max() > 0:
-        ax.set_yscale("log")
-        log_ticks(ax.yaxis, y[y > 0].min(), y.max())
-    if reliable.all():
-        return key
-    rows, columns = np.nonzero(~reliable)
-    ax.plot(x[columns], y[rows], "x", color="white", markersize=2, markeredgewidth=0.5)
-    return key | {"mean unreliable": Line2D([], [], linestyle="none", marker="x", color=GUIDE)}
+    across, up = (result.layout.axes[axis] for axis in axes)
+    key = draw_map(ax, across, up, summary, trusted_norm(summary, scale))
+    add_colour_bar([ax], ", ".join([f"mean {result.layout.metrics[name].label}", *where]))
+    return key
 
 
 def _position(axis: str, value: np.generic) -> str:

@@ -8,9 +8,9 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 
 from simcap.plotting.curves import Curve, draw_curves
-from simcap.plotting.legend import add_key, sample_sizes
+from simcap.plotting.scales import log_scale
 from simcap.plotting.sheet import Sheet
-from simcap.plotting.style import DASHED, GUIDE, PALETTE, log_scale
+from simcap.plotting.style import DASHED, GUIDE, PALETTE
 from simcap.results.result import Result
 from simcap.results.statistics import Summary
 
@@ -25,20 +25,20 @@ def draw_peak_check(result: Result, figure: FigureBase, verdict: str) -> None:
     precisions, dtype = list(result["precision"]), result.manifest.parameters["dtype"]
     errors = []
 
-    def curves(title: str, name: str, labels: list[str] | None, *at: int) -> None:
+    def curves(title: str, name: str, labels: list[str], **at: int) -> None:
         ax = sheet.panel(title)
-        sheet.curves(ax, name, labels, (*at, ...))
+        sheet.medians(ax, name, labels, **at)
         # Solvers that agree would hide one another, so each line is thinner than the last.
-        count = len(result.summary[name].median[at])
-        for line, width in zip(ax.lines, np.linspace(2, 0.7, count), strict=False):
+        medians = sheet.select(name, at)[1].median
+        for line, width in zip(ax.lines, np.linspace(2, 0.7, len(medians)), strict=False):
             line.set_linewidth(width * matplotlib.rcParams["lines.linewidth"])
         for band in ax.collections[1:]:
             band.remove()
         if name.endswith("mse"):
-            errors.append((ax, result.summary[name].median[at]))
+            errors.append((ax, medians))
 
-    curves(f"Solver: {precisions[0]}", "solver_mse", None, 0)
-    curves(f"Solver: {precisions[1]}", "solver_mse", cutoffs, 1)
+    curves(f"Solver: {precisions[0]}", "solver_mse", [], precision=0)
+    curves(f"Solver: {precisions[1]}", "solver_mse", cutoffs, precision=1)
     ridges = [f"ridge = {ridge:g}" for ridge in result["ridge"]]
     curves(f"Other estimator: ridge, {dtype}", "ridge_mse", ridges)
     curves("Conditioning", "solver_condition", precisions)
@@ -46,7 +46,7 @@ def draw_peak_check(result: Result, figure: FigureBase, verdict: str) -> None:
         if (limit := 1 / np.finfo(precision).eps) < sheet.panels[-1].get_ylim()[1]:
             sheet.panels[-1].axhline(limit, color=colour, linestyle=DASHED, lw=0.8)
             sheet.key["1/ε of that precision"] = Line2D([], [], c=GUIDE, linestyle=DASHED, lw=0.8)
-    curves(f"Rank in {precisions[1]}", "solver_rank", None, 1)
+    curves(f"Rank in {precisions[1]}", "solver_rank", [], precision=1)
     curves(f"Other estimator: basis, {dtype}", "basis_mse", list(result["basis"]))
 
     medians = np.concatenate([median.ravel() for _, median in errors])
@@ -58,23 +58,23 @@ def draw_peak_check(result: Result, figure: FigureBase, verdict: str) -> None:
             log_scale(ax, medians.min() / 2, 4 * min(medians.max(), 1e3 * reference))
     # The cutoffs have the same colours in three panels, so they go into the shared legend.
     labelled = sheet.panels[1].lines[: len(cutoffs)]
-    sheet.key = dict(zip(cutoffs, labelled, strict=True)) | sheet.key
     for line in labelled:
         line.set_label("_")
     figure.suptitle(textwrap.fill(verdict, 110), fontsize="medium")
-    sheet.key["5–95% of replicates, first curve"] = sheet.key.pop("5–95% of replicates")
-    sheet.finish()
+    if band := sheet.key.pop("5–95% of replicates", None):
+        sheet.key["5–95% of replicates, first curve"] = band
+    sheet.finish(dict(zip(cutoffs, labelled, strict=True)))
 
 
 def draw_risk_parts(result: Result, figure: FigureBase) -> None:
     sheet = Sheet(result, figure, 1, 2, height=1.1)
     for panel in result.layout.panels:
-        ax = sheet.panel(panel.label.capitalize())
+        ax = sheet.panel(panel.label)
         ax.set_ylabel("mean squared error")
         curves = [_part(result, name) for name in panel.metrics if result[name].any()]
         if curves:
             sheet.key |= draw_curves(ax, curves, "log", spread=False)
-    add_key(figure, sheet.key, sample_sizes([result]))
+    sheet.finish()
 
 
 def _part(result: Result, name: str) -> Curve:
@@ -88,5 +88,5 @@ def _part(result: Result, name: str) -> Curve:
     shown = (np.where(hidden, np.nan, s) if s.dtype.kind == "f" else s for s in summary)
     layout = result.layout
     return Curve(
-        layout.metrics[name].label, layout.axes["p"], Summary(*shown), layout.theory[name].kind
+        layout.metrics[name].label, layout.axes["p"], Summary(*shown), layout.theory_kind(name)
     )

@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 
+from simcap.plotting.scales import log_scale_around, scientific, spell_out_units
 from simcap.plotting.sheet import Sheet
-from simcap.plotting.style import DASHED, GUIDE, MARK, PALETTE, log_scale, scientific
+from simcap.plotting.style import DASHED, GUIDE, MARK, PALETTE
 from simcap.results.result import Result
 
 _KERNELS = {"fourier": "Gaussian", "relu": "arc-cosine", "raw": "linear"}
@@ -19,8 +20,8 @@ def draw_random_features(result: Result, figure: FigureBase, kind: str) -> None:
     names = [panel.metrics[0] for panel in result.layout.panels]
     sheet = Sheet(result, figure, *((2, 2) if len(names) == 4 else (1, 3)), height=0.85)
     for name in names:
-        ax = sheet.panel(result.layout.metrics[name].label.capitalize())
-        sheet.curves(ax, name)
+        ax = sheet.panel(result.layout.metrics[name].label)
+        sheet.medians(ax, name)
         median = result.summary[name].median
         limit = result.summary.get(f"kernel_{name}")
         levels = median if limit is None else np.append(median, limit.median)
@@ -35,15 +36,7 @@ def draw_random_features(result: Result, figure: FigureBase, kind: str) -> None:
             _fit_around_peak(ax, result["features"], median, levels)
         spell_out_units(ax)
         _mark_distinct_rows(ax, sheet)
-    if result.replicates == 1:
-        del sheet.key["median"], sheet.key["5–95% of replicates"]
     sheet.finish()
-
-
-def spell_out_units(ax: Axes) -> None:
-    """A loss in a table's units may need a factor, which matplotlib would write over the title."""
-    if ax.get_yscale() == "linear" and not 1e-3 < ax.get_ylim()[1] < 1e5:
-        ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}")
 
 
 def _sorted(result: Result, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -62,14 +55,12 @@ def _fit_around_peak(ax: Axes, x: np.ndarray, median: np.ndarray, levels: np.nda
     levels = np.sort(levels[np.isfinite(levels) & (levels > 0)])
     if len(levels) < 2:
         return
-    top = max(min(levels[-1], 4 * levels[-2], 30 * ends), ends)
-    margin = max((top / levels[0]) ** 0.05, 1.1)
-    log_scale(ax, levels[0] / margin, top * margin)
-    peak = np.nanargmax(median)
-    if median[peak] > top * margin:
+    log_scale_around(ax, [levels[0], max(min(levels[-1], 4 * levels[-2], 30 * ends), ends)])
+    peak, top = np.nanargmax(median), ax.get_ylim()[1]
+    if median[peak] > top:
         ax.annotate(
             f"peak: {scientific(median[peak])}",
-            (x[peak], top * margin),
+            (x[peak], top),
             xytext=(-6, -8),
             textcoords="offset points",
             horizontalalignment="right",

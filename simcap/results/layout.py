@@ -94,6 +94,9 @@ class Layout:
         named = {axis: self.axes[axis].values, **self.axes[axis].coordinates}
         return {name: np.asarray(values) for name, values in named.items()}
 
+    def theory_kind(self, metric: str) -> TheoryKind:
+        return self.theory[metric].kind if metric in self.theory else "exact"
+
     def applies(self, metric: str) -> np.ndarray:
         mask = self.metrics[metric].applies
         return np.broadcast_to(np.asarray(True if mask is None else mask, bool), self.shape(metric))

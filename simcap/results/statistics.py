@@ -1,6 +1,6 @@
 """Means, standard errors and quantiles over replicates, with a verdict on each mean."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class Summary(NamedTuple):
     mean_reliable: np.ndarray
     n_failed: np.ndarray
     tail_shape: np.ndarray
+
+    def at(self, index: Any) -> "Summary":
+        """The statistics of the cells that a NumPy index picks."""
+        return Summary(*(values[index] for values in self))
 
 
 def importance_weights(log_weight: np.ndarray) -> np.ndarray:

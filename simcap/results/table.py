@@ -41,7 +41,7 @@ def _rows(result: Result, name: str) -> Iterator[dict[str, Any]]:
         for coordinate, values in layout.coordinates(axis).items()
     }
     columns |= {key: getattr(summary, key) for key in (*_NUMBERS, "mean_reliable", "n_failed")}
-    kind = layout.theory[name].kind if name in layout.theory else ""
+    kind = layout.theory_kind(name)
     for cells in zip(*(values[applies] for values in columns.values()), strict=True):
         row = {key: _cell(value.item()) for key, value in zip(columns, cells, strict=True)}
         yield {**row, "metric": name, "theory_kind": "" if row["theory"] == "" else kind}

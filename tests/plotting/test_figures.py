@@ -49,6 +49,32 @@ class Surface(simcap.Experiment):
         return {"z": np.arange(24.0 * self.rows).reshape(12, self.rows, 2)}
 
 
+class Given(simcap.Experiment):
+    """A ramp over names, or over a plane with 0 on its log axis and one infinite variance."""
+
+    traceable: ClassVar[bool] = False
+
+    note: str = ""
+    tag: str = ""
+
+    def axes(self):
+        ridge = simcap.Axis([0, *np.logspace(-4, 4, 9)], scale="log")
+        return {"name": ["u", "v", "w"], "p": range(10), "ridge": ridge}
+
+    def metrics(self):
+        return {"named": ("name",), "plane": simcap.Metric(("p", "ridge"), scale="log")}
+
+    def replicate(self, key):
+        return {"named": np.arange(3.0), "plane": np.append(1e9, np.arange(1, 100)).reshape(10, 10)}
+
+    def theory(self):
+        index = np.append(1, np.full(99, np.inf)).reshape(10, 10)
+        return {
+            "named": simcap.Theory(np.arange(3), "asymptotic"),
+            "plane": simcap.Theory(np.nan, tail_index=index),
+        }
+
+
 def legend_of(owner):
     legend = owner.legends[0] if isinstance(owner, Figure) else owner.get_legend()
     return [text.get_text() for text in legend.get_texts()]
@@ -111,6 +137,51 @@ def test_two_long_axes_give_a_map_and_a_short_one_gives_curves():
     mesh = simcap.plot(result).axes[0].collections[0]
     np.testing.assert_array_equal(mesh.get_array(), result["z"][0, :, :, -1].T)
     assert len(legend_of(simcap.plot(simcap.run(Surface(rows=3), 1)).axes[0])) == 3
+
+
+def test_a_map_has_room_for_zero_on_a_log_axis_and_a_wild_mean_does_not_take_the_colours():
+    figure = simcap.plot(simcap.run(Given(), 2), metric="plane")
+    ax, mesh = figure.axes[0], figure.axes[0].collections[0]
+    edges = mesh.get_coordinates()[:, 0, 1]
+    assert 0 < edges[0] < edges[1] < 1e-4
+    np.testing.assert_allclose(edges[2:], np.logspace(-3.5, 4.5, 9))
+    assert ax.get_yticklabels()[0].get_text() == "0"
+    assert (mesh.norm.vmin, mesh.norm.vmax) == (1, 99)
+    assert legend_of(figure) == ["on a map: mean unreliable"]
+
+
+def test_names_are_not_joined_by_lines_and_overlaid_runs_stand_side_by_side():
+    (ax,) = simcap.plot(*(simcap.run(Given(note=note), 2) for note in "ab")).axes
+    for line in ax.lines:
+        rises = np.diff(line.get_xydata(), axis=0)
+        assert not rises[np.isfinite(rises[:, 0]), 1].any()
+    first, second = (line.get_xdata() for line in ax.lines if line.get_color() != "black")
+    assert -0.5 < first[0] < first[1] < second[0] < second[1] < 0.5
+
+
+def test_a_kind_of_theory_looks_the_same_in_default_panels_and_on_a_sheet():
+    result = simcap.run(Given(), 2)
+    sheet = Sheet(result, Figure(), 1, 1)
+    for kind in ("exact", "asymptotic", "bound"):
+        sheet.theory(sheet.figure.gca(), "p", np.arange(10), kind)
+    dashes = {name: line._unscaled_dash_pattern for name, line in sheet.key.items()}
+    assert len(set(map(str, dashes.values()))) == 3
+    theory = simcap.plot(result, metric="named").axes[0].lines[-1]
+    assert theory._unscaled_dash_pattern == dashes["asymptotic theory"]
+
+
+@pytest.mark.parametrize("panels", [[], ["note", "tag"]])
+def test_long_labels_stay_inside_the_figure(panels):
+    runs = [simcap.run(Given(note=letter * 25, tag=letter * 25), 2) for letter in "xy"]
+    figure = simcap.plot(*runs, panels=panels)
+    figure.draw_without_rendering()
+    for ax in figure.axes:
+        title = ax._left_title.get_window_extent()
+        assert title.width < ax.bbox.width
+        assert ax.bbox.width > 2 * figure.dpi
+        if legend := ax.get_legend():
+            assert ax.bbox.x1 < legend.get_window_extent().x0
+            assert legend.get_window_extent().x1 < figure.bbox.x1
 
 
 def test_plot_draws_into_given_axes_and_names_what_it_cannot_draw():
