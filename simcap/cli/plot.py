@@ -79,6 +79,8 @@ def _built_in_draw(manifest: "Manifest") -> "Draw | None":
     from simcap import experiments
 
     name = manifest.experiment.title().replace("_", "")
-    if name not in experiments.__all__:
-        return None
-    return getattr(experiments, name)(**manifest.parameters).draw
+    kind = getattr(experiments, name) if name in experiments.__all__ else None
+    # A user's own experiment may share a built-in's name.
+    if kind and kind.has_own_figure() and manifest.parameters.keys() <= kind.keys_by_name().keys():
+        return kind(**manifest.parameters).draw
+    return None

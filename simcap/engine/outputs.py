@@ -36,7 +36,7 @@ def extra_files(experiment: Experiment, result: Result) -> Mapping[str, bytes]:
                 f"{type(experiment).__name__}.files returns {name!r}; give bytes, under a plain "
                 "file name that the engine does not use"
             )
-    if result.findings:
+    if result.findings or store.FINDINGS in result.manifest.files:  # earlier ones must not stay
         files[store.FINDINGS] = "".join(f"{line}\n" for line in result.findings).encode()
     return files
 

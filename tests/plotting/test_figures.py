@@ -194,6 +194,8 @@ def test_plot_draws_into_given_axes_and_names_what_it_cannot_draw():
 
 def test_the_script_compares_runs_and_spares_a_figure_that_it_cannot_redraw(tmp_path):
     class Drawn(Ramp):
+        name: ClassVar[str] = "safe_bayes"  # as a built-in is named
+
         def draw(self, result, figure):
             figure.add_subplot().plot(result["height"])
 

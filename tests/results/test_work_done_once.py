@@ -21,7 +21,7 @@ class Counted(Ramp):
 
     def findings(self, result):
         CALLS["findings"] += 1
-        return [f"There are {result.replicates} replicates."]
+        return [f"There are {result.replicates} replicates."] * (result.replicates < 4)
 
 
 @pytest.fixture
@@ -55,3 +55,5 @@ def test_findings_are_read_back_and_follow_the_replicates_asked_for(tmp_path, no
     simcap.run(Counted(), 3, out=tmp_path)
     assert simcap.run(Counted(), 2, out=tmp_path).findings == ["There are 2 replicates."]
     assert simcap.load(tmp_path).findings == ["There are 3 replicates."]
+    simcap.run(Counted(), 4, out=tmp_path)
+    assert simcap.load(tmp_path).findings == []
