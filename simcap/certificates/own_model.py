@@ -23,9 +23,9 @@ from simcap.certificates.problem import Problem, Split
 from simcap.certificates.record import Certificate
 from simcap.certificates.settings import spell
 from simcap.certificates.verification import verify
-from simcap.engine.parameters import param, plain, suggestion
+from simcap.engine.parameters import param, plain
 from simcap.engine.tracing import simulation_mode
-from simcap.errors import InputError
+from simcap.errors import InputError, suggestion
 from simcap.results.files import locked, replacing, user_path
 
 _GIVEN = (

@@ -12,7 +12,6 @@ from typing import Any, Literal, Self, dataclass_transform
 import msgspec
 
 from simcap.errors import ContractError, InputError
-from simcap.errors import suggestion as suggestion
 
 _LARGEST_SIZE = 2**53
 _LIMITS = {

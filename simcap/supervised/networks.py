@@ -12,7 +12,7 @@ from simcap.engine.parameters import param, require_distinct
 from simcap.models.scores import Score, error, score_all
 from simcap.results.result import Result
 from simcap.supervised.experiment import DatasetExperiment
-from simcap.supervised.samples import Sample
+from simcap.supervised.samples import Sample, standardized
 
 if TYPE_CHECKING:
     import optax
@@ -110,10 +110,10 @@ class NetworkExperiment(DatasetExperiment, StagedExperiment):
 
         used = jnp.arange(rows) < count
         if not classes:
-            y, y_test = _standardized(y, y_test, used)
+            y, y_test = standardized(y, y_test, used=used)
         # The sample comes scaled by all of its rows.
         if self.data.standardized.size and not (isinstance(count, int) and count == rows):
-            x, x_test = _standardized(x, x_test, used[:, None], self.data.standardized[None, :])
+            x, x_test = standardized(x, x_test, self.data.standardized, used[:, None])
         return Sample(x, y, x_test, y_test)
 
 
@@ -130,17 +130,3 @@ def assess(
     train, test = jnp.split(score_all(predict, x, y, (error, loss)), [len(sample.y_train)], axis=2)
     used = jnp.arange(len(sample.y_train))[None, None, :] < count
     return jnp.concatenate([test.mean(axis=2), train.mean(axis=2, where=used)])
-
-
-def _standardized(
-    train: Array, test: Array, used: Array, columns: Array | bool = True
-) -> tuple[Array, Array]:
-    """Centred and scaled by the rows that are used. As in any sample, a constant becomes 0."""
-    over_used: dict = {"axis": 0, "keepdims": True, "where": used}
-    varies = jnp.any(train != train[:1], **over_used)
-    centre, spread = train.mean(**over_used), train.std(**over_used)
-
-    def scaled(x: Array) -> Array:
-        return jnp.where(columns, jnp.where(varies, (x - centre) / spread, 0), x)
-
-    return scaled(train), scaled(test)

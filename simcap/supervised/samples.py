@@ -29,8 +29,8 @@ def draw_sample(key: Array, data: Dataset, n_train: int, n_test: int, dtype: DTy
     """Random training rows, nested in ``n_train``, and the first ``n_test`` test rows."""
     rows = jax.random.permutation(key, len(data.y_train))[:n_train]
     x_train, x_test = jnp.asarray(data.x_train)[rows], jnp.asarray(data.x_test)[:n_test]
-    if data.standardized.size:
-        x_train, x_test = _standardized(x_train, x_test, data.standardized)
+    if data.standardized.size:  # before any cast to float32
+        x_train, x_test = standardized(x_train, x_test, data.standardized)
     label_type = jnp.int32 if data.n_classes else dtype
     return Sample(
         scaled_inputs(x_train, dtype),
@@ -40,8 +40,10 @@ def draw_sample(key: Array, data: Dataset, n_train: int, n_test: int, dtype: DTy
     )
 
 
-def _standardized(x_train: Array, x_test: Array, flags: ArrayLike) -> tuple[Array, Array]:
-    """The flagged columns at mean 0 and variance 1 over ``x_train``, before any cast to float32.
+def standardized(
+    x_train: Array, x_test: Array, flags: ArrayLike = True, used: Array | None = None
+) -> tuple[Array, Array]:
+    """The flagged columns at mean 0 and variance 1 over the ``used`` rows of ``x_train``.
 
     A column that is constant there, to within rounding, becomes 0 in the test rows too. Nothing
     can be learnt from it, and any scale for it would depend on its unit.
@@ -51,7 +53,8 @@ def _standardized(x_train: Array, x_test: Array, flags: ArrayLike) -> tuple[Arra
     unit = jnp.ldexp(jnp.ones_like(x_train[:1]), exponent - 1)
     origin = x_train[:1] / unit
     offsets = x_train / unit - origin
-    mean, spread = offsets.mean(axis=0, keepdims=True), offsets.std(axis=0, keepdims=True)
+    over_used: dict = {"axis": 0, "keepdims": True, "where": used}
+    mean, spread = offsets.mean(**over_used), offsets.std(**over_used)
     varies = spread > 8 * jnp.finfo(spread.dtype).eps
 
     def scaled(x: Array) -> Array:
