@@ -4,7 +4,7 @@ import itertools
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -65,7 +65,8 @@ class Configs:
         """The experiment file's own keys."""
         if choice not in self.files:
             raise InputError(f"experiment={choice} is unknown; {suggestion(choice, self.files)}")
-        values: Any = OmegaConf.to_container(self.compose([f"+experiment={quoted(choice)}"]))
+        config = _flat_file(self.files[choice]) or self.compose([f"+experiment={quoted(choice)}"])
+        values: Any = OmegaConf.to_container(config)
         if "_target_" not in values:
             raise InputError(
                 f"{self.files[choice]} must start with the line '# @package _global_' and name its "
@@ -153,6 +154,16 @@ def _values(key: str, text: str) -> list[Any]:
 
 def _experiment_files(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted((folder / "experiment").glob("*.yaml"))}
+
+
+def _flat_file(path: Path) -> DictConfig | None:
+    """A file of plain keys, which needs no composing. That takes Hydra a tenth of a second."""
+    with suppress(OSError, ValueError, OmegaConfBaseException, yaml.YAMLError):  # Hydra says why
+        config = OmegaConf.load(path)
+        flat = isinstance(config, DictConfig) and not config.keys() & {"defaults", "hydra"}
+        if flat and path.read_text("utf-8").startswith("# @package _global_\n"):
+            return DictConfig(config)
+    return None
 
 
 @contextmanager

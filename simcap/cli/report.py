@@ -20,7 +20,8 @@ def report(result: Result) -> str:
     manifest, timings = result.manifest, result.manifest.timings
     groups: dict[tuple[str, ...], list[str]] = {}
     for name in result.summary:
-        groups.setdefault(result.layout.metrics[name].axes, []).append(name)
+        if result.layout.applies(name).any():
+            groups.setdefault(result.layout.metrics[name].axes, []).append(name)
     heading = f"{manifest.experiment}: {_replicates(result.replicates)}, seed {manifest.seed}"
     timing = (
         f"Last computed: {_replicates(timings.replicates)} on {manifest.device}, "
@@ -106,7 +107,7 @@ def _notes(result: Result) -> Iterator[str]:
     if result.weights is not None:
         effective = 1 / max(np.nansum(result.weights**2), 1e-300)
         yield f"Statistics are importance-weighted; the effective sample size is {effective:,.0f}."
-    if result.replicates < MIN_REPLICATES:
+    if 1 < result.replicates < MIN_REPLICATES:
         yield f"Heavy tails are looked for only from {MIN_REPLICATES} replicates on."
 
 

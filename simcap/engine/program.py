@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from simcap.engine.compile_clock import reporting_compilations
 from simcap.engine.contract import check_measurements
 from simcap.engine.experiment import Experiment
 from simcap.engine.tracing import TracedStep, compile_step, steps_of, trace
@@ -47,7 +48,8 @@ class Program:
     def advance(self, position: int, state: State, device: Any) -> State:
         """Take the step at ``position``, leaving ``state`` as it was."""
         if position not in self._traced:
-            with self._on_host, jax.default_device(device):  # it need not be thread-safe
+            # One at a time, since it need not be thread-safe.
+            with self._on_host, jax.default_device(device), reporting_compilations(self._count):
                 return self._in_python(position, state)
         call = self._compiled(position, len(state[0]), device)
         if position > 0:  # a state that was split or restored may lie elsewhere
@@ -79,10 +81,13 @@ class Program:
         with self._compiling:
             started = time.perf_counter()
             call = compile_step(self._traced[position], size, device)
-            self.compile_seconds += time.perf_counter() - started
+            self._count(time.perf_counter() - started)
             if device not in self._shared:
                 self._shared[device] = jax.device_put(jax.tree.leaves(self.experiment), device)
             return call
+
+    def _count(self, seconds: float) -> None:
+        self.compile_seconds += seconds
 
     def _in_python(self, position: int, state: State) -> State:
         rows: list[list[Any]] = []

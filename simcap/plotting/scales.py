@@ -82,12 +82,13 @@ def log_ticks(axis: matplotlib.axis.Axis, low: float, high: float) -> None:
 def spell_out_units(ax: Axes) -> None:
     """A loss in a table's units may need a factor, which matplotlib would write over the title."""
     if ax.get_yscale() == "linear" and not 1e-3 < ax.get_ylim()[1] < 1e5:
-        ax.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}")
+        ax.yaxis.set_major_formatter(lambda value, _: scientific(value, 3))
 
 
-def scientific(value: float) -> str:
+def scientific(value: float, digits: int = 2) -> str:
     if value == 0 or not np.isfinite(value):
         return f"{value:g}"
-    mantissa, exponent = f"{value:.1e}".split("e")
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    mantissa = f"{float(mantissa):g}"
     power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
-    return power if mantissa == "1.0" else f"{mantissa.removesuffix('.0')}×{power}"
+    return power if mantissa == "1" else f"{mantissa}×{power}"

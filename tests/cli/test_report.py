@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 
 import simcap
@@ -24,3 +25,22 @@ def test_a_bound_is_printed_rounded_up_and_a_grid_along_its_diagonal():
     assert ["risk", "0.07515", "-", "0.07515", "-"] in rows
     assert all([str(i), str(100 + i), "0"] in rows for i in range(10))
     assert ["So", "it", "is."] in rows
+
+
+class Steered(simcap.Experiment):
+    traceable = False
+
+    def metrics(self):
+        return {"sine": (), "error_rate": simcap.Metric(applies=False)}
+
+    def replicate(self, key):
+        return {"sine": jax.jit(lambda x: jnp.sin(x))(1.0), "error_rate": jnp.nan}
+
+
+def test_plain_python_reports_its_compiling_and_not_what_does_not_apply():
+    result = simcap.run(Steered(), 1)
+    assert result.manifest.timings.compile_seconds > 0
+    assert result.manifest.timings.run_seconds > 0
+    assert "sine" in report(result)
+    assert "error_rate" not in report(result)
+    assert "Heavy tails" not in report(result)
