@@ -7,6 +7,10 @@ from pathlib import Path
 os.environ["JAX_PLATFORMS"] = "cpu"
 _CACHE = Path(tempfile.gettempdir(), f"simcap-tests-{os.getuid()}")
 os.environ["XDG_CACHE_HOME"] = str(_CACHE)
+# The workers already fill the cores, and a waiting BLAS thread spins.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# XLA then reads its flags at each compilation, and not just at the first.
+_XLA_FLAGS = os.environ["XLA_FLAGS"] = f"{os.getenv('XLA_FLAGS', '')} --xla_flags_reset=true"
 
 import jax  # noqa: E402
 import pytest  # noqa: E402
@@ -26,13 +30,24 @@ _OPTIMISED = {
 gc.set_threshold(100_000, 20, 100)
 
 
-@pytest.fixture(autouse=True)
-def quick_compiler(request, monkeypatch):
-    quick = _OPTIMISED.isdisjoint(request.path.parts[-2:])
-    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(quick))
+def _is_quick(item):
+    return _OPTIMISED.isdisjoint(item.path.parts[-2:])
+
+
+def pytest_collection_modifyitems(items):
+    """Optimised tests go first, or they could be handed a program that a quick one compiled."""
+    items.sort(key=_is_quick)
+
+
+def pytest_runtest_protocol(item):
+    """Choose the compiler for a test, its fixtures of any scope, and the commands it starts."""
+    quick = _is_quick(item)
     jax.config.update("jax_disable_most_optimizations", quick)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = str(quick)
+    if jax.__version_info__ < (0, 10):  # its older code generator takes less than half the time
+        os.environ["XLA_FLAGS"] = (
+            f"{_XLA_FLAGS} --xla_cpu_use_fusion_emitters={str(not quick).lower()}"
+        )
 
 
 @pytest.fixture

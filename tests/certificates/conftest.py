@@ -1,4 +1,3 @@
-import jax
 import pytest
 
 import simcap
@@ -10,8 +9,6 @@ TINY = Certify(n_train=200, n_test=50, hidden=(4,), variances="per_input", epoch
 
 def saved(experiment, folder, replicates=1):
     """A run's certificate files, without the cost of its figure."""
-    # As in the tests that learn a prior again, which repeats exactly only under one compiler.
-    jax.config.update("jax_disable_most_optimizations", True)
     for name, content in experiment.files(simcap.run(experiment, replicates)).items():
         (folder / name).write_bytes(content)
     return folder
