@@ -21,9 +21,7 @@ _OPTIMISED = {
     "kernels",
     "test_bias_variance.py",
     "test_double_descent.py",
-    "test_factorizations.py",
     "test_logistic_margin.py",
-    "test_pac_bayes_claims.py",
     "theory",
 }
 # Tracing makes many objects and little garbage.
@@ -31,7 +29,7 @@ gc.set_threshold(100_000, 20, 100)
 
 
 def _is_quick(item):
-    return _OPTIMISED.isdisjoint(item.path.parts[-2:])
+    return _OPTIMISED.isdisjoint(item.path.parts[-2:]) and not item.get_closest_marker("optimised")
 
 
 def pytest_collection_modifyitems(items):
@@ -44,10 +42,9 @@ def pytest_runtest_protocol(item):
     quick = _is_quick(item)
     jax.config.update("jax_disable_most_optimizations", quick)
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = str(quick)
-    if jax.__version_info__ < (0, 10):  # its older code generator takes less than half the time
-        os.environ["XLA_FLAGS"] = (
-            f"{_XLA_FLAGS} --xla_cpu_use_fusion_emitters={str(not quick).lower()}"
-        )
+    if jax.__version_info__ < (0, 10):  # it still has XLA's old emitters, three times as quick
+        emitters = "false" if quick else "true"
+        os.environ["XLA_FLAGS"] = f"{_XLA_FLAGS} --xla_cpu_use_fusion_emitters={emitters}"
 
 
 @pytest.fixture

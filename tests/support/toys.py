@@ -49,6 +49,11 @@ class Ramp(simcap.Experiment):
         return {"height": offset + self.slope * jnp.arange(self.length)}
 
 
+def _stride(carry, _):
+    key, draw_key = jax.random.split(carry[0])
+    return (key, carry[1] + jax.random.normal(draw_key, (), jnp.float64)), None
+
+
 class Walk(simcap.StagedExperiment):
     """A random walk whose state grows by one position per block."""
 
@@ -67,11 +72,7 @@ class Walk(simcap.StagedExperiment):
         return {"key": key, "at": 0.0, "trail": jnp.zeros(0), "count": jnp.bfloat16(0)}
 
     def advance(self, state, block):
-        def step(carry, _):
-            key, draw_key = jax.random.split(carry[0])
-            return (key, carry[1] + jax.random.normal(draw_key, (), jnp.float64)), None
-
-        (key, at), _ = jax.lax.scan(step, (state["key"], state["at"]), length=block)
+        (key, at), _ = jax.lax.scan(_stride, (state["key"], state["at"]), length=block)
         trail = jnp.append(state["trail"], at)
         return {"key": key, "at": at, "trail": trail, "count": state["count"] + 1}
 
@@ -157,3 +158,6 @@ class Worker(simcap.Experiment):
             "cores": len(cores),
             "first_core": min(cores),
         }
+
+    def draw(self, result, figure):
+        """Nothing, where five histograms would take most of a job's time."""
