@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 # Set before JAX loads, and inherited by every command that a test starts.
-os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ.setdefault("JAX_PLATFORMS", "cpu")
 _CACHE = Path(tempfile.gettempdir(), f"simcap-tests-{os.getuid()}")
 os.environ["XDG_CACHE_HOME"] = str(_CACHE)
 # The workers already fill the cores, and a waiting BLAS thread spins.
