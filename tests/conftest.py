@@ -29,7 +29,7 @@ gc.set_threshold(100_000, 20, 100)
 
 
 def _is_quick(item):
-    return _OPTIMISED.isdisjoint(item.path.parts[-2:]) and not item.get_closest_marker("optimised")
+    return _OPTIMISED.isdisjoint(item.path.parts[-2:])
 
 
 def pytest_collection_modifyitems(items):

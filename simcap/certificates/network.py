@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -151,6 +152,11 @@ def _patches(x: Any) -> Any:
 
 
 def _pooled(x: Any) -> Any:
-    n, height, width, depth = x.shape
-    even = x[:, : height // 2 * 2, : width // 2 * 2]
-    return _relu(even.reshape(n, height // 2, 2, width // 2, 2, depth).max(axis=(2, 4)))
+    even = x[:, : x.shape[1] // 2 * 2, : x.shape[2] // 2 * 2]
+    rows = _larger(even[:, ::2], even[:, 1::2])
+    return _relu(_larger(rows[:, :, ::2], rows[:, :, 1::2]))
+
+
+def _larger(a: Any, b: Any) -> Any:
+    # The gradient of max is NaN where XLA computes its operand twice and rounds the two apart.
+    return np.maximum(a, b) if isinstance(a, np.ndarray) else jnp.where(a > b, a, b)

@@ -92,9 +92,14 @@ def cnn(
         if i in (1, 2) and min(space) > 1:
             layers.append((eqx.nn.MaxPool1d if len(space) == 1 else eqx.nn.MaxPool2d)(2, 2))
             space = [size // 2 for size in space]
-    overall = eqx.nn.Lambda(lambda x: x.reshape(len(x), -1).max(axis=1))
     last = eqx.nn.Linear(channels, outputs, dtype=dtype, key=keys[4])
-    return eqx.nn.Sequential([*layers, overall, last])
+    return eqx.nn.Sequential([*layers, eqx.nn.Lambda(_overall_largest), last])
+
+
+def _overall_largest(x: Array) -> Array:
+    # The gradient of max is NaN where XLA computes its operand twice and rounds the two apart.
+    x = x.reshape(len(x), -1)
+    return jnp.take_along_axis(x, x.argmax(axis=1, keepdims=True), axis=1)[:, 0]
 
 
 def resnet18(

@@ -105,9 +105,9 @@ def draw_gibbs_posterior(result: Result, figure: FigureBase) -> None:
     log_ticks(narrowing.xaxis, *narrowing.get_xlim())
     for i, name in enumerate(result["reference"]):
         at = {"reference": i}
-        sheet.mean(tempered, "distance", at, color=PALETTE[4 - i], label=f"to {name} posterior")
+        sheet.mean(tempered, "distance", at, color=PALETTE[4 - i], label=str(name))
     log_scale_around(tempered, result.summary["distance"].mean)
-    tempered.legend(loc="center left")
+    tempered.legend(loc="center left", title="to the posterior")
     sheet.finish(key)
 
 

@@ -4,7 +4,6 @@ import json
 import math
 from fractions import Fraction
 
-import jax
 import mpmath as mp
 import msgspec
 import numpy as np
@@ -15,6 +14,7 @@ from simcap.certificates import ATTEMPTS, Certificate, claim, rounded_up, spell,
 from simcap.certificates.fit import Fit
 from simcap.certificates.gaussian import GaussianRecipe
 from simcap.datasets import load_dataset
+from simcap.engine.tracing import simulation_mode
 from simcap.errors import InputError
 
 
@@ -54,7 +54,7 @@ def test_a_learnt_prior_never_meets_the_bounds_examples(learnt):
     x[keys.problem.split.bound], y[keys.problem.split.bound] = 0, 0
     blind = keys.replace()
     vars(blind)["data"] = keys.data._replace(x_train=x, y_train=y)
-    with jax.enable_x64(True):
+    with simulation_mode():
         prior = blind.problem.learn_prior(keys, keys.prior_seed)
     saved = Fit.from_bytes((learnt / "posterior.npz").read_bytes())
     np.testing.assert_array_equal(prior, saved.prior_mean)

@@ -15,9 +15,6 @@ def write_files(experiment, result, folder):
     return folder
 
 
-# The quick compiler rounds two copies of one sum differently, and max pooling's gradient, which
-# compares them, is then NaN.
-@pytest.mark.optimised
 def test_a_cnn_trains_to_a_bound_that_holds_and_beats_chance():
     experiment = Certify(model="cnn", feature_map="normalized", hidden=(), channels=(6,))
     experiment = experiment.replace(n_train=1300, epochs=15, lr=0.2, passes=5)

@@ -83,7 +83,9 @@ def test_each_fit_is_as_accurate_as_its_own_columns_allow(condition, route, allo
             if own_condition < 1e13:  # past that, the cutoff decides
                 exact = exact_fit(X[:, :k], y)
                 error = np.linalg.norm(path[k - 1, :k] - exact) / np.linalg.norm(exact)
-                assert error < 100 * EPS * own_condition + allowance, (k, later_scale)
+                # A y at nearly right angles to the columns is fitted through cancellation.
+                cosine = np.linalg.norm(X[:, :k] @ exact) / np.linalg.norm(y)
+                assert error < 100 * EPS * own_condition / cosine + allowance, (k, later_scale)
             assert not path[k - 1, k:].any()
 
 
