@@ -1,6 +1,6 @@
 # @package _global_
 _target_: simcap.experiments.DeepDoubleDescent
-_description_: Greydanus and Kobak's perceptron on MNIST-1D. Run so far at 5 of its 17 widths.
+_description_: Greydanus and Kobak's perceptron on MNIST-1D.
 dataset: mnist1d
 n_train: 4000
 train_sizes: []

@@ -13,6 +13,7 @@ from simcap.results.tails import MIN_REPLICATES
 
 _DIGITS = 4
 _ROWS = 11
+_TIME_AXES = ("step", "epoch")
 _MOST_PLACES = 6
 
 
@@ -47,8 +48,8 @@ def failure_notes(result: Result) -> Iterator[str]:
 def _table(result: Result, names: list[str]) -> str:
     """The first metric in detail and the others' means, at a few of the cells."""
     lead = _printed(result, names[0])
-    shown = tuple(_sample(np.argwhere(result.layout.applies(names[0]))).T)
     axes = result.layout.metrics[names[0]].axes
+    shown = tuple(_sample(np.argwhere(result.layout.applies(names[0])), axes).T)
     columns = [[axis, *map(_text, result[axis][i])] for axis, i in zip(axes, shown, strict=True)]
     for name in names:
         summary = _printed(result, name)
@@ -73,8 +74,15 @@ def _printed(result: Result, name: str) -> Summary:
     return summary._replace(mean=round_up(summary.mean), median=round_up(summary.median))
 
 
-def _sample(cells: np.ndarray) -> np.ndarray:
-    """A few of the cells: round positions along one axis, or the diagonal of several."""
+def _sample(cells: np.ndarray, axes: tuple[str, ...]) -> np.ndarray:
+    """A few of the cells: round positions along one axis, or the diagonal of several.
+
+    Where several trainings are compared, only their ends are shown.
+    """
+    for position, axis in enumerate(axes):
+        ends = cells[cells[:, position] == cells[:, position].max()]
+        if axis in _TIME_AXES and len(ends) > 1:
+            cells = ends
     if len(cells) <= _ROWS + 4:
         return cells
     if cells.shape[1] == 1:

@@ -27,6 +27,23 @@ def test_a_bound_is_printed_rounded_up_and_a_grid_along_its_diagonal():
     assert ["So", "it", "is."] in rows
 
 
+class Trained(simcap.Experiment):
+    def axes(self):
+        return {"width": (2, 4, 8), "epoch": range(1, 21)}
+
+    def metrics(self):
+        return {"loss": ("width", "epoch")}
+
+    def replicate(self, key):
+        return {"loss": jnp.arange(60.0).reshape(3, 20)}
+
+
+def test_trainings_are_compared_at_their_end():
+    table = report(simcap.run(Trained(), 1)).split("\n\n")[1]
+    rows = [line.split() for line in table.splitlines()[1:]]
+    assert rows == [["2", "20", "19"], ["4", "20", "39"], ["8", "20", "59"]]
+
+
 class Steered(simcap.Experiment):
     traceable = False
 
