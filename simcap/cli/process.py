@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ import platformdirs
 from simcap.errors import SimcapError, SimcapWarning
 
 _CACHE_BYTES = 1 << 29
+_ECHO_SECONDS = 1.0
 
 
 class Stopped(KeyboardInterrupt):
@@ -86,12 +88,20 @@ def _cache_folder() -> Path:
 
 
 def _stop_on_signals() -> None:
+    deaf_until = 0.0
+
     def stop(number: int, frame: object) -> None:
-        raise Stopped(number)
+        # `timeout` sends one stop twice, and the second would break into the saving.
+        nonlocal deaf_until
+        if time.monotonic() >= deaf_until:
+            deaf_until = time.monotonic() + _ECHO_SECONDS
+            raise Stopped(number)
 
     def stop_again(unraisable: Any) -> None:
+        nonlocal deaf_until
         # Python discards an exception raised inside a finaliser or a garbage collector callback.
         if isinstance(unraisable.exc_value, Stopped):
+            deaf_until = 0.0
             threading.Timer(0.05, os.kill, (os.getpid(), unraisable.exc_value.args[0])).start()
         else:
             sys.__unraisablehook__(unraisable)

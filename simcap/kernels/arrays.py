@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +15,13 @@ from simcap.errors import SimcapWarning
 
 # GPUs otherwise round float32 products to ten bits.
 matmul = partial(jnp.matmul, precision="highest")
+
+
+def by_platform(*arguments: Any, cpu: Callable[..., Any], other: Callable[..., Any]) -> Any:
+    """``lax.platform_dependent``, but a machine without accelerators is spared tracing both."""
+    if jax.default_backend() == "cpu":
+        return cpu(*arguments)
+    return jax.lax.platform_dependent(*arguments, cpu=cpu, default=other)
 
 
 def x64_enabled() -> bool:

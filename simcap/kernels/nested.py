@@ -1,7 +1,7 @@
 """The minimum-norm fits on the first 1, 2, ..., p columns, from shared factorisations.
 
 Two QR factorisations give every fit, along with a bound on each fit's condition number. Fits
-that the bound does not clear are solved again, one at a time, by the SVD.
+that the bound does not clear are solved again, in `simcap.kernels.path_repair`.
 
 Inside this module a path has shape (fits, coefficients, targets).
 """
@@ -11,12 +11,12 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.custom_batching import custom_vmap
 from jax.scipy.linalg import solve_triangular
 from jax.typing import ArrayLike
 
-from simcap.kernels.arrays import as_floats, map_systems, matmul
+from simcap.kernels.arrays import as_floats, by_platform, map_systems, matmul
 from simcap.kernels.least_squares import check_rcond, default_rcond, leading_fit
+from simcap.kernels.path_repair import Attempt, Problem, repaired
 
 
 def min_norm_path(
@@ -58,24 +58,33 @@ def _min_norm_path(X: Array, y: Array, rcond: Array | None, tolerance: float) ->
 
 @partial(jax.custom_jvp, nondiff_argnums=(3,))
 def _path(X: Array, Y: Array, rconds: Array, tolerance: float) -> Array:
+    problem = Problem(X, Y, rconds)
+    if tolerance < 1e4 * float(jnp.finfo(X.dtype).eps):
+        return repaired(problem, _attempt(problem), None)
+    return repaired(problem, _attempt(problem, tolerance), _attempt)
+
+
+@partial(jax.jit, static_argnames="tolerance", inline=True)
+def _attempt(problem: Problem, tolerance: float | None = None) -> Attempt:
+    """By the quick route if there is a tolerance, and otherwise by the stable one."""
+    X, Y, rconds = problem
     n, p = X.shape
-    eps = float(jnp.finfo(X.dtype).eps)
     columns = jnp.arange(1, p + 1)
-    quick = tolerance >= 1e4 * eps
-    path, inverse = (_quick_route if quick else _stable_route)(X, Y)
+    path, inverse = (_quick_route if tolerance else _stable_route)(X, Y)
 
     # ‖X_k‖_F ‖R⁻¹‖_F bounds the condition number of the first k columns. Past n it still does,
     # because a further column cannot lower the n-th singular value.
     energy = _leading_energies(X, p)
     condition = jnp.sqrt(energy * _leading_energies(inverse, p))
-    if quick:
-        accurate = eps * condition < tolerance * min(n, p) ** 0.5
+    if tolerance:
+        accurate = float(jnp.finfo(X.dtype).eps) * condition < tolerance * min(n, p) ** 0.5
+        accurate &= jnp.isfinite(path[-1]).all()
     else:
         # The wide fits are stable relative to all of X, so later columns must not dwarf theirs.
         comparable = energy[-1] / p < 100 * energy / columns.astype(X.dtype)
         accurate = (columns <= n) | comparable
     safe = accurate & (condition * rconds < 0.5) & jnp.isfinite(condition[-1])
-    return _repair(X[None], Y[None], rconds[None], path[None], ~safe[None])[0]
+    return Attempt(path, ~safe)
 
 
 @_path.defjvp
@@ -116,7 +125,7 @@ def _quick_route(X: Array, Y: Array) -> tuple[Array, Array]:
     """As `_stable_route`, with an error that grows with the first n columns' conditioning."""
     n, p = X.shape
     m = min(n, p)
-    R, projected = triangularise(X[:, :m], jnp.concatenate([X[:, m:], Y], axis=1))
+    R, projected = _triangularise_quickly(X[:, :m], jnp.concatenate([X[:, m:], Y], axis=1))
     inverse = solve_triangular(R, jnp.eye(m, dtype=X.dtype))
     prefixes = _prefixes(projected[:, p - m :], jnp.arange(1, m + 1))
     tall = jnp.einsum("ij,jkt->kit", inverse, prefixes, precision="highest")
@@ -128,7 +137,7 @@ def _quick_route(X: Array, Y: Array) -> tuple[Array, Array]:
     extra = p - n
     C_and_a = matmul(inverse, projected)
     stacked = jnp.concatenate([C_and_a, jnp.eye(extra, C_and_a.shape[1], dtype=X.dtype)])
-    R, projected = triangularise(stacked[:, :extra], stacked[:, extra:])
+    R, projected = _triangularise_quickly(stacked[:, :extra], stacked[:, extra:])
     z = nested_solve(R, projected, jnp.arange(1, extra + 1))
     Cz = jnp.einsum("ij,kjt->kit", C_and_a[:, :extra], z, precision="highest")
     return _join(tall, jnp.concatenate([C_and_a[None, :, extra:] - Cz, z], axis=1)), inverse
@@ -139,6 +148,26 @@ def triangularise(A: Array, B: Array) -> tuple[Array, Array]:
     m = A.shape[1]
     packed = jnp.linalg.qr(jnp.concatenate([A, B], axis=1), mode="raw")[0].T[:m]
     return packed[:, :m], packed[:, m:]
+
+
+def _triangularise_quickly(A: Array, B: Array) -> tuple[Array, Array]:
+    """`triangularise`, which may give NaN if A's condition number is near 1/√ε or above."""
+    return by_platform(A, B, cpu=triangularise, other=_cholesky_qr)
+
+
+def _cholesky_qr(A: Array, B: Array) -> tuple[Array, Array]:
+    """CholeskyQR2 (Fukaya et al. 2014), at which a GPU is far quicker than at reflections.
+
+    The second pass restores the accuracy that the first loses in the Gram matrix, provided that
+    the first leaves the columns nearly orthonormal.
+    """
+    first = lax.linalg.cholesky(matmul(A.T, A), symmetrize_input=False)
+    rough_Qt = solve_triangular(first, A.T, lower=True)
+    gram = matmul(rough_Qt, rough_Qt.T)
+    second = lax.linalg.cholesky(gram, symmetrize_input=False)
+    near = jnp.linalg.norm(gram - jnp.eye(len(gram), dtype=gram.dtype)) < 0.5
+    R = jnp.where(near, matmul(second.T, first.T), jnp.nan)
+    return R, solve_triangular(second, matmul(rough_Qt, B), lower=True)
 
 
 def _leading_energies(A: Array, count: int) -> Array:
@@ -162,28 +191,3 @@ def nested_solve(R: Array, B: Array, lengths: Array) -> Array:
 
 def _join(tall: Array, wide: Array) -> Array:
     return jnp.concatenate([jnp.pad(tall, ((0, 0), (0, len(wide)), (0, 0))), wide])
-
-
-@custom_vmap
-def _repair(X: Array, Y: Array, rconds: Array, paths: Array, unsafe: Array) -> Array:
-    """Solve the unsafe fits of a stack of problems again, by the SVD."""
-
-    def repair_one(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        paths, unsafe = carry
-        i = jnp.argmax(unsafe.any(axis=1))
-        k = jnp.argmax(unsafe[i])
-        fit = leading_fit(X[i], Y[i], k + 1, rconds[i, k])
-        return paths.at[i, k].set(fit), unsafe.at[i, k].set(False)
-
-    return lax.while_loop(lambda carry: carry[1].any(), repair_one, (paths, unsafe))[0]
-
-
-@_repair.def_vmap
-def _repair_batch(size: int, batched: list[bool], *arrays: Array) -> tuple[Array, bool]:
-    # One longer stack, so that an unsafe fit costs one SVD and not one per member of the batch.
-    stacks = [
-        array if is_batched else jnp.broadcast_to(array, (size, *array.shape))
-        for array, is_batched in zip(arrays, batched, strict=True)
-    ]
-    repaired = _repair(*(lax.collapse(stack, 0, 2) for stack in stacks))
-    return repaired.reshape(stacks[3].shape), True

@@ -34,6 +34,25 @@ def test_signals_stop_cleanly_and_lose_nothing(tmp_path):
     assert_equals_fresh(tmp_path / "run", Slow(), 100)
 
 
+STOPPED_TWICE = """
+import signal
+from simcap.cli.process import run_command
+
+def work():
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    finally:
+        signal.raise_signal(signal.SIGTERM)
+        print("saved")
+
+run_command(work)
+"""
+
+
+def test_a_stop_that_arrives_twice_does_not_break_into_the_saving(tmp_path):
+    assert "saved" in command(tmp_path, program=("-c", STOPPED_TWICE), status=128 + signal.SIGTERM)
+
+
 def test_kill_9_within_a_staged_replicate_loses_only_the_latest_blocks(tmp_path):
     keys = ("pause=0.05", "width=40", "replicates=2", "checkpoint_seconds=0", "diary=diary")
     arguments = (*TOYS, "+experiment=slow_stages", *keys, "out=run")

@@ -8,6 +8,7 @@ import mpmath
 import numpy as np
 import pytest
 from jax.test_util import check_grads
+from platforms import with_gpu_branches
 
 from simcap import kernels
 from simcap.errors import SimcapWarning
@@ -17,6 +18,7 @@ EPS = np.finfo(float).eps
 ROUTES = {
     "stable": jax.jit(kernels.min_norm_path),
     "quick": jax.jit(partial(kernels.min_norm_path, tolerance=1e-9)),
+    "gpu": jax.jit(with_gpu_branches(partial(kernels.min_norm_path, tolerance=0.99e-9))),
 }
 
 
@@ -69,7 +71,7 @@ def test_any_matrix_and_several_targets_match_numpy(n, p, route):
         assert np.abs((kernels.min_norm(X, Y) - expected[:, -1]) / scale[:, -1]).max() < 1e-8
 
 
-@pytest.mark.parametrize(("route", "allowance"), [("stable", 0), ("quick", 1e-9)])
+@pytest.mark.parametrize(("route", "allowance"), [("stable", 0), ("quick", 1e-9), ("gpu", 1e-9)])
 @pytest.mark.parametrize("condition", [1e2, 1e5, 1e8, 1e11, 1e14, 1e18])
 def test_each_fit_is_as_accurate_as_its_own_columns_allow(condition, route, allowance):
     rng, n, p = np.random.default_rng(int(np.log10(condition))), 6, 14
@@ -100,6 +102,20 @@ def test_wide_fits_interpolate_however_ill_conditioned_the_whole(condition, rout
     assert (
         residuals < 100 * EPS * np.linalg.norm(X, 2) * np.linalg.norm(fits, axis=1) + 1e-9
     ).all()
+
+
+def test_the_gpu_route_needs_no_svd_past_an_ill_conditioned_square(monkeypatch):
+    monkeypatch.setattr("simcap.kernels.path_repair.leading_fit", lambda *_: jnp.nan)
+    rng, n, p = np.random.default_rng(4), 20, 33
+    conditions = 10.0 ** np.arange(1, 12)
+    squares = np.stack([with_condition(rng, n, condition) for condition in conditions])
+    X = np.concatenate([squares, rng.standard_normal((len(squares), n, p - n)) / n], axis=2)
+    y = rng.standard_normal((len(X), n))
+    fits = np.asarray(ROUTES["gpu"](X, y))[:, -1]
+    expected = np.stack([np.linalg.lstsq(*problem)[0] for problem in zip(X, y, strict=True)])
+    conditions = np.linalg.cond(X)
+    errors = np.linalg.norm(fits - expected, axis=1) / np.linalg.norm(expected, axis=1)
+    assert (errors < 1e-9 + 100 * EPS * conditions).all()
 
 
 def test_the_cutoff_is_explicit():

@@ -3,6 +3,7 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.polynomial import Legendre, legendre
+from platforms import with_gpu_branches
 
 from simcap import kernels
 
@@ -27,6 +28,15 @@ def test_the_path_matches_numpy_far_from_the_origin_and_in_batches():
     predictions = jax.jit(lambda x, y: kernels.polynomial_path(x, y, 30)(grid))(x, y)
     expected = [[Legendre.fit(x[i], y[i], d)(grid) for d in range(31)] for i in range(2)]
     np.testing.assert_allclose(predictions, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("adapted", [lambda function: function, with_gpu_branches])
+def test_residuals_match_numpy_on_either_platform(adapted):
+    rng = np.random.default_rng(2)
+    x, y = rng.standard_normal((2, 3, 25))
+    residuals = jax.jit(adapted(kernels.polynomial_path(x, y, 6).residuals))(x, y)
+    fitted = [[Legendre.fit(x[i], y[i], d)(x[i]) for d in range(7)] for i in range(3)]
+    np.testing.assert_allclose(residuals, fitted - y[:, None], atol=1e-10)
 
 
 def test_past_n_the_fit_is_the_shortest_interpolant():
