@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,8 @@ def gpu(rounds: int, device: DeviceChoice = "gpu") -> Iterator[Row]:
             "experiment": f"`{experiment.name}` on {chosen.device_kind}",
             "batch": f"{batch:,}",
             "kernel, per replicate": duration(*times),
-            "target": against_target(target, *times),
+            "mean, with the rare repairs": duration(fmean(times)),
+            "target": against_target(target, fmean(times)),
             "whole command, first run": duration(whole),
             "largest relative difference": f"{difference:.0e}, {verdict(difference <= 1e-8)}",
         }

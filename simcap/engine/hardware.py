@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 # A CPU is quickest on chunks that stay in its cache, and a GPU on the largest that it can hold.
 _CPU_CHUNK_BYTES = 12 << 20
-_GPU_CHUNK_BYTES = 20 << 30
+_GPU_CHUNK_BYTES = 8 << 30
 _CPU_CHUNK_LIMIT = 1000
 # Few, so that a little more free memory does not mean a new compilation. And round, as replicate
 # counts are, so that no lane is left with a padded chunk while the others wait.

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from simcap.kernels.arrays import as_floats, by_platform
+from simcap.kernels.arrays import as_floats
 from simcap.kernels.nested import min_norm_path
 
 Basis = Literal["legendre", "chebyshev", "monomial"]
@@ -54,12 +54,12 @@ class PolynomialFits:
         """The predictions at ``x`` less the labels ``y``, as ``(..., degrees, m)``."""
         coefficients, x, y = as_floats(self.coefficients, x, y)
         x = _to_unit(x, self.domain)
-        arguments = (coefficients, x, jnp.broadcast_to(y, x.shape))
-        by_product = partial(_residuals_by_product, self.basis)
-        if coefficients.shape[-1] - 1 > _UNROLLED_DEGREE:
-            return by_product(*arguments)
-        by_sums = partial(_residuals_by_sums, self.basis)
-        return by_platform(*arguments, cpu=by_product, other=by_sums)
+        rows = _basis_rows(x, coefficients.shape[-1] - 1, self.basis)
+        # The labels join the product as one more row. Subtracted afterwards, whatever computes
+        # them would be fused into the subtraction and repeated for every degree.
+        rows = jnp.concatenate([rows, jnp.broadcast_to(y, x.shape)[None]])
+        signed = jnp.concatenate([coefficients, jnp.full_like(coefficients[..., :1], -1)], axis=-1)
+        return jnp.einsum("...dk,k...m->...dm", signed, rows, precision="highest")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.coefficients, dtype=dtype, copy=copy)
@@ -98,21 +98,6 @@ def polynomial_path(
         ends = jnp.broadcast_to(jnp.asarray(domain, x.dtype), (*x.shape[:-1], 2))
     design = polynomial_basis(_to_unit(x, ends), max_degree, basis=basis)
     return PolynomialFits(min_norm_path(design, y, rcond=rcond), ends, basis)
-
-
-def _residuals_by_product(basis: Basis, coefficients: Array, x: Array, y: Array) -> Array:
-    # The labels join the product as one more row. Subtracted afterwards, whatever computes
-    # them would be fused into the subtraction and repeated for every degree.
-    rows = jnp.concatenate([_basis_rows(x, coefficients.shape[-1] - 1, basis), y[None]])
-    signed = jnp.concatenate([coefficients, jnp.full_like(coefficients[..., :1], -1)], axis=-1)
-    return jnp.einsum("...dk,k...m->...dm", signed, rows, precision="highest")
-
-
-def _residuals_by_sums(basis: Basis, coefficients: Array, x: Array, y: Array) -> Array:
-    """The same in one fused pass. A GPU spends longer on storing the basis than on computing it."""
-    rows = _basis_rows(x, coefficients.shape[-1] - 1, basis)
-    terms = (coefficients[..., k, None] * row[..., None, :] for k, row in enumerate(rows))
-    return sum(terms, -y[..., None, :])
 
 
 def _to_unit(x: Array, domain: Array) -> Array:

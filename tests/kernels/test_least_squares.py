@@ -118,6 +118,14 @@ def test_the_gpu_route_needs_no_svd_past_an_ill_conditioned_square(monkeypatch):
     assert (errors < 1e-9 + 100 * EPS * conditions).all()
 
 
+def test_beside_a_gpu_each_device_gets_its_own_factorisation(monkeypatch):
+    monkeypatch.setattr("jax.default_backend", lambda: "gpu")
+    paths = jax.jit(partial(kernels.min_norm_path, tolerance=0.98e-9))
+    traced = paths.trace(np.ones((3, 4, 6)), np.ones((3, 4)))
+    assert "potrf" in traced.lower(lowering_platforms=("cuda",)).as_text()
+    assert "potrf" not in traced.lower(lowering_platforms=("cpu",)).as_text()
+
+
 def test_the_cutoff_is_explicit():
     X, y = np.diag([1.0, 1e-6, 1e-20]), np.ones(3)
     for rcond, expected in ((None, [1, 1e6, 0]), (1e-3, [1, 0, 0]), (0, [1, 1e6, 1e20])):

@@ -3,7 +3,6 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.polynomial import Legendre, legendre
-from platforms import with_gpu_branches
 
 from simcap import kernels
 
@@ -30,11 +29,10 @@ def test_the_path_matches_numpy_far_from_the_origin_and_in_batches():
     np.testing.assert_allclose(predictions, expected, atol=1e-9)
 
 
-@pytest.mark.parametrize("adapted", [lambda function: function, with_gpu_branches])
-def test_residuals_match_numpy_on_either_platform(adapted):
+def test_residuals_match_numpy():
     rng = np.random.default_rng(2)
     x, y = rng.standard_normal((2, 3, 25))
-    residuals = jax.jit(adapted(kernels.polynomial_path(x, y, 6).residuals))(x, y)
+    residuals = kernels.polynomial_path(x, y, 6).residuals(x, y)
     fitted = [[Legendre.fit(x[i], y[i], d)(x[i]) for d in range(7)] for i in range(3)]
     np.testing.assert_allclose(residuals, fitted - y[:, None], atol=1e-10)
 
