@@ -113,11 +113,13 @@ class Computation:
 def _progress_bar(name: str, done: float, total: int) -> Any:
     from tqdm import tqdm
 
+    # A long replicate counts in part, and half of a lone one must not read as 1/1.
+    count = "{n:.2f}/{total}" if total < 10 else "{n:.0f}/{total}"
     return tqdm(
         desc=name,
         total=total,
         initial=done,
-        bar_format="{desc} {percentage:3.0f}%|{bar}| {n:.0f}/{total} [{elapsed}<{remaining}]",
+        bar_format="{desc} {percentage:3.0f}%|{bar}| " + count + " [{elapsed}<{remaining}]",
         mininterval=0.2 if sys.stderr.isatty() else 30,  # a log file keeps every redrawing
         maxinterval=60,
         miniters=0,

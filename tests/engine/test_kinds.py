@@ -7,7 +7,7 @@ import pytest
 from toys import Ramp, Scalar, Slow, SlowStages, Solved, Walk, key_of
 
 import simcap
-from simcap.engine import program, tracing
+from simcap.engine import computation, program, tracing
 from simcap.errors import InputError
 
 KINDS = [Scalar(), Ramp(), Walk(), Slow(), SlowStages(), Solved()]
@@ -122,3 +122,8 @@ def test_a_long_run_shows_progress_and_a_short_one_does_not(capsys):
     assert capsys.readouterr().err == ""
     simcap.run(Slow(pause=0.1), 25)
     assert "25/25" in capsys.readouterr().err
+
+
+def test_progress_does_not_round_a_lone_replicate_up_to_finished(capsys):
+    computation._progress_bar("long", 0.64, 1).close()
+    assert "0.64/1" in capsys.readouterr().err
