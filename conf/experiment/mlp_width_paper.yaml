@@ -1,6 +1,6 @@
 # @package _global_
 _target_: simcap.experiments.MlpWidth
-_description_: Belkin et al.'s network on 4,000 MNIST images. Run so far only at reduced size.
+_description_: Belkin et al.'s network on 4,000 MNIST images. It takes hours on a CPU.
 dataset: mnist
 n_train: 4000
 widths: [4, 8, 12, 20, 30, 38, 44, 48, 50, 52, 60, 80, 125, 250, 500, 1000]
