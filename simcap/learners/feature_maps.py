@@ -10,6 +10,7 @@ from jax import Array, lax
 
 from simcap.kernels import features
 from simcap.kernels.arrays import matmul
+from simcap.sources.scaling import centred
 
 RandomMap = Literal["fourier", "relu", "tanh"]
 
@@ -70,7 +71,7 @@ def placed(kind: str, x: Any, n: int, bandwidth: Any, repeats: Any = False) -> t
     if kind == "raw":
         return x / (bandwidth or 1.0), bandwidth or 1.0
     if kind != "fourier":  # about the origin, many units would be on for every image or for none
-        x = x - x[:n].mean(axis=0, keepdims=True)
+        x = centred(x[:n], x)[1]
     if bandwidth is None:
         distinct = ~xp.broadcast_to(xp.asarray(repeats), (n,))
         length = (_spacing if kind == "fourier" else _typical_norm)(x[:n], distinct)

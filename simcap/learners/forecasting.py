@@ -17,6 +17,7 @@ from simcap.learners.learner import Over
 from simcap.learners.linear import Linear
 from simcap.learners.random_features import RandomFeatures
 from simcap.sources import Pool, Sample
+from simcap.sources.scaling import centred
 from simcap.theory.held_out import Cells, Forecast, Spectrum
 from simcap.theory.per_row import per_row_forecast
 
@@ -188,7 +189,9 @@ def _bandwidth(kind: str, x: np.ndarray) -> float:
 
 def _raw(x: np.ndarray, kernel: Kernel) -> tuple[np.ndarray, np.ndarray]:
     x = x[:, : int(kernel.size)]
-    vectors, s, _ = np.linalg.svd(x - kernel.intercept * x.mean(axis=0), full_matrices=False)
+    if kernel.intercept:
+        x, _ = centred(x, x[:0])
+    vectors, s, _ = np.linalg.svd(x, full_matrices=False)
     kept = s > max(x.shape) * np.finfo(float).eps * s[0]
     values, vectors = s[kept] ** 2, vectors[:, kept]
     if not kernel.intercept:

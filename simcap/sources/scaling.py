@@ -13,10 +13,38 @@ def scaled_inputs(x: ArrayLike, dtype: DTypeLike) -> Array:
     return x.astype(dtype) / 255 if x.dtype == jnp.uint8 else x.astype(dtype)
 
 
-def centred(x_train: Any, x_test: Any) -> tuple[Any, Any]:
-    """Both, less the mean of the training rows."""
-    mean = x_train.mean(axis=0, keepdims=True)
-    return x_train - mean, x_test - mean
+def centred(x_train: Any, x_test: Any, used: Any = None) -> tuple[Any, Any]:
+    """Both, less the mean of the ``used`` rows of ``x_train``, in JAX's arrays or NumPy's.
+
+    The result is accurate beside each column's spread, however large its mean. A column that is
+    constant on those rows, to within rounding, becomes exactly 0 wherever it has that value.
+    ``used`` is a ``(rows, 1)`` mask. The rows that it leaves out are shifted like test rows.
+    """
+    xp = x_train.__array_namespace__()
+    over_used = {"axis": 0, "keepdims": True} | ({} if used is None else {"where": used})
+    mean = x_train.mean(**over_used)
+    # The mean's own rounding error would be left in every row, where a fit takes it for signal.
+    remainder = (x_train - mean).mean(**over_used)
+    rounding = 4 * xp.finfo(mean.dtype).eps * abs(mean)
+    constant = (abs(x_train - mean - remainder) <= rounding).all(**over_used)
+
+    def shifted(x: Any) -> Any:
+        deviations = x - mean - remainder
+        return xp.where(constant & (abs(deviations) <= rounding), 0, deviations)
+
+    return shifted(x_train), shifted(x_test)
+
+
+def contrasts(x: Array) -> Array:
+    """The n centred rows, rotated into the n − 1 dimensions that they span.
+
+    Inputs and targets that are both rotated have the same least-squares and ridge fits. The
+    dimension that is dropped holds only rounding error, which a fit with no rank cutoff would use.
+    """
+    if len(x) == 1:
+        return x
+    # The Householder reflection that takes the constant vector to the first axis.
+    return x[1:] - x[:1] / (len(x) ** 0.5 + 1)
 
 
 def imputed(x_train: Array, x_test: Array, used: Array | None = None) -> tuple[Array, Array]:

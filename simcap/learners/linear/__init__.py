@@ -15,7 +15,7 @@ from simcap.kernels.ridge import ridge_path
 from simcap.kernels.spectral import leading_spectral
 from simcap.learners.leading_columns import on_leading_columns
 from simcap.learners.learner import Over
-from simcap.sources.scaling import centred
+from simcap.sources.scaling import centred, contrasts
 
 
 class Linear(Parameters):
@@ -78,9 +78,10 @@ class Linear(Parameters):
         ridges, steps = np.array(over["ridge"], design.dtype), over["step"]
         offset = Y.mean(axis=0) * self.intercept
         if self.intercept:
-            design, Y = centred(design[:n], design)[1], Y - offset[None, :]
+            design, Y = centred(design[:n], design)[1], contrasts(centred(Y, Y)[0])
 
         def fit(X: Array, p: Array) -> Array:
+            X = contrasts(X) if self.intercept else X
             if list(steps) == [None]:
                 # With a ridge no singular value needs dropping, which spares a second SVD.
                 return ridge_path(X, Y, ridges, rcond=0 if ridges.all() else self.rcond)[:, None]
