@@ -101,7 +101,9 @@ class BiasVariance(Experiment):
     @property
     def learner(self) -> learners.Polynomial:
         # No cutoff: dropping small singular values would hide the variance being measured.
-        return learners.Polynomial(degree=self.max_degree, ridge=self.ridge, domain=(0, 1), rcond=0)
+        return learners.Polynomial(
+            degree=self.max_degree, ridge=self.ridge, domain=(0, 1), rcond=0, intercept=False
+        )
 
     def _inputs(self, key: Array, count: int) -> Array:
         # One spare draw picks the importance sampler's interval.

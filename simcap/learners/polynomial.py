@@ -18,14 +18,16 @@ from simcap.kernels.polynomials import (
 from simcap.learners.learner import Over
 from simcap.learners.linear import Linear
 from simcap.sources import Sample
+from simcap.sources.scaling import centred, contrasts
 
 
 class Polynomial(Parameters):
     """The least-squares polynomial. Without a ridge, one factorisation gives every degree.
 
     The ridge, or from degree n on the shortest interpolant, is measured in the coefficients of
-    ``basis`` on ``domain``, the constant's included. The default domain spans the test inputs too,
-    since a polynomial of high degree explodes outside it.
+    ``basis`` on ``domain``. That keeps the fit small on the domain alone, and beyond it a high
+    degree explodes. So if no domain is given, such a fit is held at its end values beyond the
+    training inputs. A fit that those inputs settle without a ridge is a polynomial everywhere.
     """
 
     axes: ClassVar[tuple[str, ...]] = ("degree", "ridge")
@@ -35,43 +37,73 @@ class Polynomial(Parameters):
     ridge: float = param(0.0, "The penalty on the summed squared loss.", at_least=0, static=True)
     basis: Basis = param("legendre", "The polynomials whose coefficients are fitted.")
     domain: tuple[float, float] | None = param(
-        None, "The interval that is mapped to [−1, 1]; null is the range of the inputs."
+        None, "The interval that is mapped to [−1, 1]; null is the training inputs' range."
     )
     rcond: float | None = param(
         None, "The rank cutoff of kernels.min_norm.", at_least=0, below=1, static=True
     )
+    intercept: bool = param(
+        True, "Whether the constant is free of the penalty, or counts like any other coefficient."
+    )
 
     def fits(self, x: Array, y: Array) -> PolynomialFits:
         """The polynomials of every degree up to ``degree``, for ``(n,)`` inputs and labels."""
-        options: dict = {"domain": self.domain, "basis": self.basis, "rcond": self.rcond}
-        if not self.ridge:
+        if not (self.ridge or self.intercept):
+            options: dict = {"domain": self.domain, "basis": self.basis, "rcond": self.rcond}
             return polynomial_path(x, y, self.degree, **options)
-        linear = Linear.unchecked(ridge=self.ridge, rcond=self.rcond)
-        weights = linear.nested_weights(self.design(x, self.degree), y)
-        return PolynomialFits(weights, self._ends(x), self.basis)
+        weights = self._nested_weights(self.design(x, self.degree), y[:, None], self.ridge)
+        return PolynomialFits(weights[..., 0], self._ends(x), self.basis)
 
-    def design(self, x: Array, degree: int) -> Array:
-        """The basis at each of the inputs."""
-        return polynomial_basis(to_unit_interval(x, self._ends(x)), degree, basis=self.basis)
+    def design(self, x: Array, degree: int, x_train: Array | None = None) -> Array:
+        """The basis at each of the inputs. The default domain is the range of ``x_train``, or x."""
+        ends = self._ends(x if x_train is None else x_train)
+        return polynomial_basis(to_unit_interval(x, ends), degree, basis=self.basis)
 
     def _ends(self, x: Array) -> Array:
         return jnp.array(self.domain or (x.min(), x.max()), x.dtype)
 
+    def _nested_weights(self, design: Array, Y: Array, ridge: float) -> Array:
+        """The coefficients of each degree's fit, as ``(degrees, coefficients, targets)``."""
+        linear = Linear.unchecked(ridge=ridge, rcond=self.rcond)
+        if not self.intercept:
+            return linear.nested_weights(design, Y)
+        terms = design.shape[1]
+        weights = jnp.zeros((terms, terms, Y.shape[1]), design.dtype)
+        if terms > 1:
+            varying = (contrasts(centred(part, part)[0]) for part in (design[:, 1:], Y))
+            weights = weights.at[1:, 1:].set(linear.nested_weights(*varying))
+        constants = Y.mean(axis=0, keepdims=True) - jnp.einsum("p,dpt->dt", design.mean(0), weights)
+        return weights.at[:, 0].set(constants)
+
     def predict(self, key: Array, sample: Sample, over: Over) -> Array:
-        n, x, degrees = len(sample.y_train), sample.flat().inputs, np.array(over["degree"])
-        if x.shape[1] > 1:
+        n, inputs, degrees = len(sample.y_train), sample.flat().inputs, np.array(over["degree"])
+        if inputs.shape[1] > 1:
             raise InputError(
-                f"Polynomial takes one input, and the data have {x.shape[1]}; keep one column, or "
-                "use RandomFeatures"
+                f"Polynomial takes one input, and the data have {inputs.shape[1]}; keep one "
+                "column, or use RandomFeatures"
             )
-        design, linear = self.design(x[:, 0], degrees.max()), Linear.taken_from(self)
+        x, ridges = inputs[:, 0], over["ridge"]
+        design = self.design(x, degrees.max(), x[:n])
+        # Far out a high degree overflows, which its weight of 0 in a lower degree would not cancel.
+        overflowed = jnp.isfinite(x)[:, None] & ~jnp.isfinite(design)
+        design = jnp.where(overflowed, jnp.finfo(design.dtype).max, design)
         # One QR for each ridge, or one SVD for each degree: whichever are fewer.
-        if len(over["ridge"]) < len(degrees) and degrees.max() < 4 * len(degrees) + n:
-            learners = (linear.replace(ridge=ridge) for ridge in over["ridge"])
-            weights = [
-                each.nested_weights(design[:n], sample.y_train)[degrees] for each in learners
-            ]
-            return jnp.einsum("rdpt,mp->drmt", jnp.stack(weights), design)
-        expanded = sample._replace(x_train=design[:n], x_test=design[n:])
-        shared: Over = {"features": (degrees + 1).tolist(), "ridge": over["ridge"], "step": [None]}
-        return linear.replace(intercept=False).predict(key, expanded, shared)[:, :, 0]
+        if len(ridges) < len(degrees) and degrees.max() < 4 * len(degrees) + n:
+            weights = [self._nested_weights(design[:n], sample.y_train, r)[degrees] for r in ridges]
+            fitted = jnp.einsum("rdpt,mp->drmt", jnp.stack(weights), design)
+        else:
+            expanded = sample._replace(x_train=design[:n], x_test=design[n:])
+            shared: Over = {"features": (degrees + 1).tolist(), "ridge": ridges, "step": [None]}
+            fitted = Linear.taken_from(self).predict(key, expanded, shared)[:, :, 0]
+        return fitted if self.domain else _held_at_the_ends(fitted, x, n, over)
+
+
+def _held_at_the_ends(fitted: Array, x: Array, n: int, over: Over) -> Array:
+    """The predictions, with each fit that depends on the domain held beyond the first n inputs."""
+    distinct = 1 + jnp.count_nonzero(jnp.diff(jnp.sort(x[:n])))
+    held = (np.array(over["degree"])[:, None] >= distinct) | (np.array(over["ridge"])[None, :] > 0)
+    first, last = jnp.argmin(x[:n]), jnp.argmax(x[:n])
+    for end, beyond in ((first, x < x[first]), (last, x > x[last])):
+        replaced = held[:, :, None, None] & beyond[None, None, :, None]
+        fitted = jnp.where(replaced, fitted[:, :, end][:, :, None], fitted)
+    return fitted

@@ -74,11 +74,13 @@ def test_linear_steps_are_those_of_a_loop():
 
 
 @pytest.mark.parametrize("ridges", [[0.5], [0.5, 1, 2, 3]])
-def test_polynomial_is_ridge_on_legendres_basis(ridges):
-    ours = predict(learners.Polynomial(domain=(-9, 9)), ONE_INPUT, degree=[1, 5, 16], ridge=ridges)
+@pytest.mark.parametrize("intercept", [True, False])
+def test_polynomial_is_ridge_on_legendres_basis(ridges, intercept):
+    learner = learners.Polynomial(domain=(-9, 9), intercept=intercept)
+    ours = predict(learner, ONE_INPUT, degree=[1, 5, 16], ridge=ridges)
     for fits, degree in zip(ours, [1, 5, 16], strict=True):
         design = np.polynomial.legendre.legvander(X[:, 0] / 9, degree)
-        theirs = Ridge(0.5, fit_intercept=False).fit(design[:N], Y[:N]).predict(design)
+        theirs = Ridge(0.5, fit_intercept=intercept).fit(design[:N], Y[:N]).predict(design)
         assert_allclose(fits[0], theirs)
 
 
