@@ -24,14 +24,19 @@ class NestedErrors(NamedTuple):
 
     @classmethod
     def of(cls, path: Array, X: Array, y: Array, X_test: Array, y_test: Array) -> "NestedErrors":
-        """Score the ``(fits, p)`` weights of one problem."""
+        """Score the ``(p, p)`` weights of one problem, whose row k − 1 uses k columns."""
 
         def squares(rows: Array) -> Array:
             # As a product, which XLA's CPU backend vectorises where it does not vectorise a sum.
             return matmul(rows**2, jnp.ones(rows.shape[1], rows.dtype))
 
         def mse(X: Array, y: Array) -> Array:
-            return squares(matmul(path, X[:, : path.shape[1]].T) - y[None, :]) / len(y)
+            # A weight of 0 would not keep a NaN in a later column out of the narrower fits.
+            X = X[:, : path.shape[1]]
+            finite = jnp.isfinite(X)
+            errors = squares(matmul(path, jnp.where(finite, X, 0).T) - y[None, :]) / len(y)
+            spoilt = jnp.cumsum(~finite.all(axis=0)) > 0
+            return jnp.where(spoilt, jnp.nan, errors)
 
         return cls(mse(X_test, y_test), mse(X, y), jnp.sqrt(squares(path)))
 
@@ -55,6 +60,8 @@ def nested_errors(
     repair: bool = True,
 ) -> NestedErrors:
     """Score every fit of `min_norm_path` on the test rows. On a CPU in float64 it runs natively.
+
+    An input that is not finite gives NaN for the fits that use its column, and for no other.
 
     Args:
         X, y: ``(..., n, p)`` and ``(..., n)``, of any shape and rank.
@@ -113,6 +120,8 @@ def _natively(options: _Options, *arrays: Array) -> NestedErrors:
     errors, condition = native.routine("nested_errors", results)(*arrays)
     rcond = default_rcond(n, p, jnp.float64) if options.rcond is None else options.rcond
     safe = is_within_tolerance(condition, options.tolerance, min(n, p)) & (condition * rcond < 0.5)
+    # The routine lets a test input that is not finite into some fits that do not use it.
+    safe &= jnp.isfinite(errors).all()
     if not options.repair:
         return NestedErrors(*jnp.where(safe, errors, jnp.nan))
 

@@ -39,6 +39,8 @@ def repaired(problem: System, attempt: Attempt, sturdier: Route | None) -> Array
 
     @custom_vmap
     def repair(problems: System, attempts: Attempt) -> Array:
+        if not attempts.unsafe.size:
+            return attempts.path
         if sturdier is not None:
             attempts = by_platform(
                 problems, attempts, cpu=lambda _, same: same, other=partial(_by_route, sturdier)
@@ -48,12 +50,12 @@ def repaired(problem: System, attempt: Attempt, sturdier: Route | None) -> Array
     @repair.def_vmap
     def _(size: int, batched: list[tuple], *stacks: tuple) -> tuple[Array, bool]:
         # One longer stack, so that an unsafe fit costs one SVD and not one per member of the batch.
-        def flat(is_batched: bool, array: Array) -> Array:
-            whole = array if is_batched else jnp.broadcast_to(array, (size, *array.shape))
-            return lax.collapse(whole, 0, 2)
+        def whole(is_batched: bool, array: Array) -> Array:
+            return array if is_batched else jnp.broadcast_to(array, (size, *array.shape))
 
-        paths = repair(*jax.tree.map(flat, batched, list(stacks)))
-        return paths.reshape(size, len(paths) // size, *paths.shape[1:]), True
+        problems, attempts = jax.tree.map(whole, batched, list(stacks))
+        flat = jax.tree.map(lambda array: lax.collapse(array, 0, 2), (problems, attempts))
+        return repair(*flat).reshape(attempts.path.shape), True
 
     return repair(*jax.tree.map(lambda array: array[None], (problem, attempt)))[0]
 
