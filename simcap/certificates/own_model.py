@@ -39,6 +39,10 @@ _BACKBONE = "No backbone or feature map, in the model or behind x, has seen the 
 _UNSEEN = (
     "that apply, the initial parameters and any backbone or feature map never saw the examples"
 )
+_LUCKY = "that the initial parameters, which beat guessing as trained ones would, are only lucky"
+# Each of the two tests in `_seems_trained` lets about one untrained start in 100 look trained.
+_GUESSING_LEVEL = 0.01
+_SHUFFLES = 100
 
 
 class Options(LearntPriorKeys):
@@ -103,6 +107,8 @@ def certify_model(
     keys, model = Options(**options), FunctionModel(apply, initial)
     with simulation_mode():
         certifier = _certifier(model, initial, x, y, plain(settings), keys)
+        if not keys.pretrained and _seems_trained(certifier):
+            raise _trained_prior(certifier)
         certifier.repeats.require_independent()
         prior_mean = certifier.learn_prior(keys, keys.prior_seed)
         prior = certifier.prior(prior_mean)
@@ -142,6 +148,9 @@ def verify_model(
         if "independent_repeats" not in recipe["options"]:  # older than that option and _BACKBONE
             del certifier.recipe["options"]["independent_repeats"]
             certifier = replace(certifier, assumptions=_GIVEN)
+        # Not refused, since an honest certificate may be older than this test.
+        if not keys.pretrained and _seems_trained(certifier):
+            certifier = replace(certifier, gaps=(_LUCKY, *certifier.gaps))
         if relearn:
             certifier.require_own_prior(artefacts[POSTERIOR], keys, keys.prior_seed)
         return certifier.reissue(artefacts[POSTERIOR], relearnt=relearn)
@@ -181,15 +190,37 @@ def _certifier(
         gaps=(_UNSEEN,),
     )
     guessing = len(stored.y) - np.bincount(stored.y).max()
-    errors = certifier.errors(flattened(centre), stored)
-    if errors < guessing / 2 and not keys.pretrained:
-        raise InputError(
-            f"the initial parameters already err on only {errors / len(stored.y):.1%} of the "
-            "examples, and a prior that has seen them voids the bound. Pass untrained parameters, "
-            "and these as trained=. If they never met these examples, and are lucky or were "
-            "trained on others, pass pretrained=True"
-        )
+    if certifier.errors(flattened(centre), stored) < guessing / 2 and not keys.pretrained:
+        raise _trained_prior(certifier)
     return certifier
+
+
+def _seems_trained(certifier: Certifier) -> bool:
+    """Whether the initial parameters beat guessing by more than luck explains."""
+    from scipy.stats import binom
+
+    centre, examples = certifier.initial.mean, certifier.stored
+    count, errors = len(examples.y), certifier.errors(flattened(centre), examples)
+    guessing = 1 - np.bincount(examples.y).max() / count
+    if binom.cdf(errors, count, guessing) >= _GUESSING_LEVEL:
+        return False
+    # Where the classes differ, random weights often beat guessing too. But their order is as
+    # random as they are, so nearly always some shuffle of them does better still.
+    rng = np.random.default_rng(0)
+    shuffles = ([rng.permutation(leaf.ravel()) for leaf in centre] for _ in range(_SHUFFLES))
+    return all(certifier.errors(flattened(each), examples) >= errors for each in shuffles)
+
+
+def _trained_prior(certifier: Certifier) -> InputError:
+    y = certifier.stored.y
+    errors = certifier.errors(flattened(certifier.initial.mean), certifier.stored)
+    return InputError(
+        f"the initial parameters already err on only {errors / len(y):.1%} of the examples, "
+        f"against {1 - np.bincount(y).max() / len(y):.1%} for guessing the commonest class, and a "
+        "prior that has seen them voids the bound. Pass untrained parameters, and these as "
+        "trained=. If they never met these examples, and are lucky or were trained on others, pass "
+        "pretrained=True"
+    )
 
 
 def _checked(model: FunctionModel, centre: list, x: np.ndarray, y: np.ndarray) -> Examples:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from simcap.certificates import VerificationError, certify_model, verify, verify_model
+from simcap.certificates import VerificationError, certify_model, own_model, verify, verify_model
 from simcap.certificates.certifier import Certifier, Split
 from simcap.errors import InputError
 
@@ -86,6 +86,46 @@ def test_trained_parameters_may_start_the_posterior_but_not_centre_the_prior():
         certify_model(apply, GOOD, X, Y, settings={})
     found = certify_model(apply, INITIAL, X, Y, settings={}, trained=GOOD, epochs=0)
     assert found.certificate["gibbs"].kl == pytest.approx(np.sum(GOOD["w"] ** 2) / 0.02)
+
+
+def fitted_to_coin_flips():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2000, 100)), rng.integers(2, size=2000)
+    w = np.linalg.lstsq(x, np.eye(2)[y] - 0.5)[0]
+    assert 0.35 < np.mean((x @ w).argmax(axis=1) != y) < 0.45
+    return {"w": w}, x, y
+
+
+def test_a_prior_that_only_just_beats_guessing_on_its_own_rows_is_refused():
+    keys = {"settings": {}, "prior_std": 1e-3, "epochs": 0}
+    with pytest.raises(InputError, match=r"for guessing the commonest class.*voids the bound"):
+        certify_model(apply, *fitted_to_coin_flips(), **keys)
+    # The true error is a half, so this is the false bound that the refusal prevents.
+    vouched = certify_model(apply, *fitted_to_coin_flips(), **keys, pretrained=True)
+    assert vouched.certificate.bound < 0.5
+
+
+def test_verifying_names_a_prior_that_would_be_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(own_model, "_seems_trained", lambda certifier: False)
+        unguarded = certify_model(apply, *fitted_to_coin_flips(), settings={}, epochs=0, samples=99)
+    unguarded.save(tmp_path)
+    assert "beat guessing" in verify_model(tmp_path, apply, *fitted_to_coin_flips()).verdict
+
+
+def test_random_weights_that_beat_guessing_are_taken_for_lucky():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=1000)
+    x = 0.4 * (2 * y[:, None] - 1) + rng.normal(size=(1000, 30))
+    starts = rng.normal(size=(40, 30, 2))
+    errors = np.mean((x @ starts).argmax(axis=2) != y, axis=1)
+    lucky = starts[(errors > 0.3) & (errors < 0.45)][:3]
+    assert len(lucky) == 3
+    for w in lucky:
+        found = certify_model(apply, {"w": w}, x, y, settings={}, epochs=0, samples=1000)
+        direction = w[:, 1] - w[:, 0]
+        risk = stats.norm.sf(0.4 * direction.sum() / np.linalg.norm(direction))
+        assert found.certificate.bound > risk
 
 
 @pytest.mark.parametrize(
