@@ -3,10 +3,8 @@
 import itertools
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
-
-import numpy as np
 
 from simcap.engine.experiment import Experiment
 from simcap.engine.mode import simulation_mode
@@ -27,30 +25,60 @@ def curve(
     data: Any,
     over: Values | None = None,
     *,
-    train_sizes: Iterable[int] | None = None,
+    train_sizes: Iterable[float] | None = None,
+    scoring: Any = None,
+    cv: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    test_data: Any = None,
+    label_noise: float = 0.0,
     replicates: int | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
     **keys: Any,
 ) -> Result:
-    """Test and training loss, bias and variance, over a learner's keys and the sample size.
+    """Test and training scores, bias and variance, over a learner's keys and the sample size.
 
     Args:
-        learner: an estimator or pipeline of scikit-learn's, or one of `simcap.learners`.
+        learner: an estimator or pipeline of scikit-learn's, one of `simcap.learners`, or a JAX
+            function as `simcap.learners.Function` describes.
         data: ``(X, y)`` as arrays or pandas objects, a data set's name, a table or its path, what
             `simcap.datasets.load_dataset` returns, or one of `simcap.sources`.
         over: the values of some of the learner's keys. Each becomes an axis, in this order.
-        train_sizes: a last axis, ``n``.
+        train_sizes: a last axis, ``n``: counts of rows, or floats up to 1.0 that are shares of a
+            split's training rows.
+        scoring: a scorer's name or callable, or a list or dict of them. The first one judges the
+            settings. The metrics are ``test_NAME`` and ``train_NAME``, with scikit-learn's signs.
+            By default they are the error rate or the squared loss.
+        cv: a number of folds, a splitter, or a list of (train, test) indices. Each split is one
+            replicate. By default each replicate is a new random split.
+        groups: a value for each row, or a column's name. A group stays on one side of a split.
+        sample_weight: likewise. The weights count in the fits and in the scores.
+        test_data: ``(X, y)`` or a table, of fixed test rows.
+        label_noise: the chance that a training label is changed.
         replicates, seed, out: as for `simcap.run`.
         keys: further keys of ``+experiment=curve``, such as a table's ``target`` and ``missing``.
+
+    Returns:
+        The scores of every replicate, their ``summary``, and the ``findings`` in sentences.
+
+    Example:
+        ``curve(SVC(), (X, y), {"C": [0.1, 1, 10]}, cv=5, scoring="roc_auc").findings``
     """
     from simcap.experiments.curve import Curve
 
-    question = _asked(Curve, learner, data, over=over, train_sizes=train_sizes, **keys)
+    keys |= {
+        "over": over,
+        "train_sizes": train_sizes,
+        "scoring": scoring,
+        "label_noise": label_noise,
+    }
+    keys |= {"groups": groups, "sample_weight": sample_weight, "test_data": test_data}
+    question = _asked(Curve, learner, data, cv=list(cv) if isinstance(cv, Iterator) else cv, **keys)
     result = run(question, replicates, seed, out)
-    if np.isnan(result[question.losses[0]]).any():
-        with simulation_mode():
-            warnings.warn("\n".join(question.failures(result)), SimcapWarning, stacklevel=2)
+    with simulation_mode():
+        if failures := list(question.failures(result)):
+            warnings.warn("\n".join(failures), SimcapWarning, stacklevel=2)
     return result
 
 

@@ -30,6 +30,7 @@ MAY_IMPORT = {
         "engine": "kernels plotting results",
         "sources": "datasets engine kernels results theory",
         "learners": "datasets engine kernels models results solvers sources theory",
+        "curves": "datasets engine learners results solvers sources",
         "certificates": "bounds compression datasets engine kernels models results sources",
         "cli": "certificates engine experiments plotting results",
     }.items()

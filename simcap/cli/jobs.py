@@ -40,10 +40,10 @@ class Job:
         values = resolved(defaults(kind) | request.values)
         for key in {k.name for k in kind.keys_by_name().values() if not k.prefix} - values.keys():
             raise InputError(f"{key} has no default; add {key}= with a value")
-        return cls(
-            kind.from_dict({key: value for key, value in values.items() if kind.key_for(key)}),
-            Settings(**{key: values[key] for key in Settings.keys_by_name()}),
-        )
+        experiment = kind.from_dict({k: value for k, value in values.items() if kind.key_for(k)})
+        settings = Settings(**{key: values[key] for key in Settings.keys_by_name()})
+        asked = settings.replicates if "replicates" in request.values else None
+        return cls(experiment, settings.replace(replicates=experiment.replicate_count(asked)))
 
     @property
     def name(self) -> str:

@@ -133,7 +133,7 @@ class ColumnReader:
             raise self._doubt(column, names[0], "looks like a date", "numeric", "categorical")
         if any((np.floor(part) < part).any() for part in (values[:FEW_VALUES], values)):
             return
-        known = values[~np.isnan(values)] if self.keys.missing == "impute" else values
+        known = values[~np.isnan(values)]
         counts_rows = np.ptp(known) == len(values) - 1 and len(np.unique(known)) == len(values)
         if counts_rows or _ID_NAME.search(column.name):
             raise self._doubt(column, 0, "looks like a row number or ID", "numeric", "categorical")

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from simcap.datasets.raw_table import Categories, Column, RawTable, TableKeys, shown, tidy
-from simcap.datasets.table import column_kinds, typed_columns
 from simcap.errors import InputError
 
 # The name of a target that comes without one.
@@ -22,19 +21,11 @@ def read_frame(frame: pd.DataFrame, keys: TableKeys) -> RawTable:
     return RawTable(columns, np.arange(len(frame)))
 
 
-def pair_of(table: RawTable, keys: TableKeys) -> tuple[tuple[pd.DataFrame, pd.Series], str]:
-    """The table as ``(X, y)``, in numbers and text under its own names, and what was read."""
-    columns, keys = typed_columns(table, keys)
-
-    def series(held: np.ndarray | Categories) -> pd.Series:
-        if isinstance(held, Categories):
-            return pd.Series(pd.Categorical.from_codes(held.codes, held.names))
-        return pd.Series(held)
-
-    y = series(columns.pop(str(keys.target))).rename(keys.target)
-    x = pd.DataFrame({name: series(held) for name, held in columns.items()})
-    x = x.astype(dict.fromkeys(x.select_dtypes("category"), "str"))  # as pandas.read_csv has them
-    return (x, y), "; ".join([f"{len(y)} rows", *column_kinds(columns, keys)])
+def series_of(held: np.ndarray | Categories) -> pd.Series:
+    """A typed column in pandas' types."""
+    if isinstance(held, Categories):
+        return pd.Series(pd.Categorical.from_codes(held.codes, held.names))
+    return pd.Series(held)
 
 
 def column_of(name: str, cells: pd.Series, keys: TableKeys) -> Column:

@@ -38,7 +38,8 @@ def refuse_gaps(table: RawTable, column: Column, keys: TableKeys) -> None:
     if gaps.all():
         fix = "choose another target=" if column.name == keys.target else leaving
         raise InputError(f"column {shown(column.name)} has no values; {fix}")
-    if keys.missing != "refuse" or not gaps.any():
+    kept = keys.keeps_gaps and column.name != keys.target
+    if keys.missing != "refuse" or kept or not gaps.any():
         return
     row, count = int(gaps.argmax()), int(gaps.sum())
     problem = "is a missing value" + f", the first of {count:,}" * (count > 1)
@@ -53,12 +54,12 @@ def refuse_gaps(table: RawTable, column: Column, keys: TableKeys) -> None:
 
 def drop_rows(table: RawTable, keys: TableKeys) -> None:
     """Remove the rows that the keys give up, and note what is dropped and what is to be imputed."""
-    if keys.missing == "refuse":
+    if keys.missing == "refuse" and not keys.keeps_gaps:
         return
     gaps = {column.name: gaps_of(column, keys) for column in table.columns}
     incomplete = np.any(list(gaps.values()), axis=0)
     dropped = incomplete if keys.missing == "drop" else gaps[str(keys.target)]
-    if dropped.any():
+    if dropped.any() and keys.missing != "refuse":
         why = f"with {_counted(gaps)}" if keys.missing == "drop" else "without a target"
         rows = f"{np.count_nonzero(dropped):,} of {len(dropped):,} rows"
         if np.count_nonzero(~dropped) < LEAST_ROWS:
@@ -69,8 +70,8 @@ def drop_rows(table: RawTable, keys: TableKeys) -> None:
     if rest := np.count_nonzero(incomplete & ~dropped):
         cells = _counted({name: mask & ~dropped for name, mask in gaps.items()})
         table.notes.append(
-            f"leaves {cells} in {rest:,} rows for the pipeline to impute"
-            if keys.use == "frame"
+            f"leaves {cells} in {rest:,} rows for the learner to deal with"
+            if keys.keeps_gaps
             else f"imputes {cells} in {rest:,} rows, by the means of each replicate's training rows"
         )
 

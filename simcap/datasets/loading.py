@@ -3,7 +3,7 @@
 import codecs
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, get_args
 
@@ -12,10 +12,13 @@ import numpy as np
 from simcap.datasets.dataset import Dataset
 from simcap.datasets.named import NAMED, load_named
 from simcap.datasets.raw_table import CALLERS_KEYS, DecimalMark, Missing, RawTable, TableKeys, Task
-from simcap.datasets.table import dataset_of, target_of
+from simcap.datasets.table import TypedTable, dataset_of, target_of, typed_table
 from simcap.errors import InputError
 
 logger = logging.getLogger(__name__)
+
+# From a table as it was read to what the caller wants, and what to say about it.
+Convert = Callable[[RawTable, TableKeys], tuple[Any, list[str]]]
 
 
 def load_dataset(
@@ -51,25 +54,58 @@ def load_dataset(
         task: ``"classification"`` or ``"regression"``, for a target that could serve either.
     """
     given: Any = target, ignore, categorical, numeric, decimal, missing, header, sheet, encoding
-    return load(name, TableKeys(*given)._replace(task=task))
+    keys = _checked(TableKeys(*given)._replace(task=task))
+    if is_named(name):
+        return named_dataset(name, keys)
+    return _read(name, keys, _split_dataset)
 
 
-def load(name: Any, keys: TableKeys) -> Any:
-    """What `load_dataset` gives, or for a table whose ``use`` is ``frame``, ``(X, y)``."""
-    keys = _checked(keys)
-    if not isinstance(name, str | os.PathLike):
-        return _load_in_memory(name, keys)
-    if isinstance(name, str) and name in NAMED:
-        for_tables = set(keys._fields) - CALLERS_KEYS
-        keys.refuse(for_tables, f"dataset={name}", "is for tables, and not for")
-        return load_named(name)
+def is_pair(data: Any) -> bool:
+    """Whether this is ``(X, y)``."""
+    return type(data) in (tuple, list) and len(data) == 2
+
+
+def is_named(name: Any) -> bool:
+    """Whether this is the name of a data set."""
+    return isinstance(name, str) and name in NAMED
+
+
+def named_dataset(name: str, keys: TableKeys) -> Dataset:
+    """The data set of this name, which takes none of a table's keys."""
+    keys.refuse(set(keys._fields) - CALLERS_KEYS, f"dataset={name}", "is for tables, and not for")
+    return load_named(name)
+
+
+def load_table(source: Any, keys: TableKeys) -> TypedTable:
+    """The typed columns of a file, a DataFrame or ``(X, y)``, with all the rows in their order."""
+    return _read(source, _checked(keys), _whole_table)
+
+
+def _read(source: Any, keys: TableKeys, convert: Convert) -> Any:
+    if not isinstance(source, str | os.PathLike):
+        return _load_in_memory(source, keys, convert)
     from simcap.datasets.files import content_of
 
-    name = os.fspath(name)
+    name = os.fspath(source)
     try:
-        return _load_file(name, content_of(name), keys)
+        return _load_file(name, content_of(name), keys, convert)
     except InputError as error:
-        raise InputError(f"dataset={name}: {error}") from None
+        key = "test_data" if keys.for_testing else "dataset"
+        raise InputError(f"{key}={name}: {error}") from None
+
+
+def _split_dataset(raw: RawTable, keys: TableKeys) -> tuple[Dataset, list[str]]:
+    table = typed_table(raw, keys)
+    data = dataset_of(table)
+    train, test = len(data.y_train), len(data.y_test)
+    rows = f"{train + test} rows ({train} to train on, {test} to test on)"
+    return data, [rows, *table.described(), f"{data.x_train.shape[1]} inputs in all"]
+
+
+def _whole_table(raw: RawTable, keys: TableKeys) -> tuple[TypedTable, list[str]]:
+    table = typed_table(raw, keys)
+    rows = f"{len(raw.positions)} rows"
+    return table, [f"{rows} to test on"] if keys.for_testing else [rows, *table.described()]
 
 
 def load_target(y: Any, task: Task | None = None) -> tuple[np.ndarray, int]:
@@ -112,11 +148,11 @@ def _codec(encoding: str) -> str:
         raise InputError(f"encoding={encoding} is unknown; give one like utf-8 or cp1251") from None
 
 
-def _load_in_memory(data: Any, keys: TableKeys) -> Any:
+def _load_in_memory(data: Any, keys: TableKeys, convert: Convert) -> Any:
     from simcap.datasets.frames import frame_of, read_frame
 
     keys.refuse(("header", "sheet", "encoding"), "data in memory")
-    if isinstance(data, tuple | list) and len(data) == 2:
+    if is_pair(data):
         keys.refuse(["target"], "(X, y), whose target is y")
         data = frame_of(*data)
         keys = keys._replace(target=data.columns[-1])
@@ -125,22 +161,20 @@ def _load_in_memory(data: Any, keys: TableKeys) -> Any:
             f"data of type {type(data).__name__} cannot be read; give (X, y), a DataFrame, the "
             f"path of a table, or one of {', '.join(NAMED)}"
         )
-    return _reported("the data", read_frame(data, keys), keys)
+    return _reported("the data", read_frame(data, keys), keys, convert)
 
 
 # Keyed by the content, since a file can change without its size or time changing.
 @lru_cache(maxsize=4)
-def _load_file(name: str, content: bytes, keys: TableKeys) -> Any:
+def _load_file(name: str, content: bytes, keys: TableKeys, convert: Convert) -> Any:
     from simcap.datasets.files import read_table
 
-    return _reported(name, read_table(name, content, keys), keys)
+    return _reported(name, read_table(name, content, keys), keys, convert)
 
 
-def _reported(name: str, table: RawTable, keys: TableKeys) -> Any:
-    from simcap.datasets.frames import pair_of
-
-    data, summary = (pair_of if keys.use == "frame" else dataset_of)(table, keys)
-    logger.info("Read %s: %s.", name, summary)
+def _reported(name: str, table: RawTable, keys: TableKeys, convert: Convert) -> Any:
+    data, summary = convert(table, keys)
+    logger.info("Read %s: %s.", name, "; ".join(summary))
     if table.notes:  # a warning, so that it is also seen where logging was never set up
         logger.warning("In %s, simcap %s.", name, "; ".join(table.notes))
     return data

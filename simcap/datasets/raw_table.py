@@ -28,15 +28,17 @@ Missing = Literal["refuse", "drop", "impute"]
 
 
 # The fields of `TableKeys` that the caller sets, and not the user.
-CALLERS_KEYS = frozenset({"task", "use"})
+CALLERS_KEYS = frozenset({"task", "aside", "keeps_gaps", "for_testing"})
 
 
 class TableKeys(NamedTuple):
-    """What the user says about a table. `load_dataset` describes each but the last.
+    """What the user says about a table. `load_dataset` describes each but the last three.
 
     Attributes:
-        use: ``split`` keeps the table's own split, ``pool`` is to be split afresh, and ``frame``
-            is for a pipeline that encodes and imputes the columns itself.
+        aside: columns that are no inputs, and that the caller wants as they are.
+        keeps_gaps: whether missing inputs are left for a learner that can take them.
+        for_testing: whether the table holds test rows for another. Its target is then not judged,
+            and it need not have the columns that are no inputs.
     """
 
     target: str | None = None
@@ -49,7 +51,9 @@ class TableKeys(NamedTuple):
     sheet: str | None = None
     encoding: str | None = None
     task: Task | None = None
-    use: Literal["split", "pool", "frame"] = "split"
+    aside: tuple[str, ...] = ()
+    keeps_gaps: bool = False
+    for_testing: bool = False
 
     def refuse(self, names: Iterable[str], subject: str, fault: str = "does not apply to") -> None:
         """Raise if any of these keys is given."""

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from simcap.datasets.columns import FEW_VALUES, ColumnReader
 from simcap.datasets.dataset import Dataset
 from simcap.datasets.gaps import LEAST_ROWS, drop_rows
 from simcap.datasets.heading import loosely
-from simcap.datasets.raw_table import Categories, RawTable, TableKeys, listed, shown, tidy
+from simcap.datasets.raw_table import Categories, Column, RawTable, TableKeys, listed, shown, tidy
 from simcap.errors import InputError, suggestion
 
 _TEST_ONE_IN = 4
@@ -20,20 +21,61 @@ _STRETCH_ROWS = 10_000
 _CLASS_NAME = re.compile(r"(^|[\W_])(class|label|category|species|digit)(e?s)?$", re.IGNORECASE)
 
 
-def typed_columns(
-    table: RawTable, keys: TableKeys
-) -> tuple[dict[str, np.ndarray | Categories], TableKeys]:
-    """The columns that are used, as numbers or categories, and the keys in the table's spelling."""
-    keys = _resolved(keys, [column.name for column in table.columns])
-    table.columns = [column for column in table.columns if column.name not in keys.ignore]
+class TypedTable(NamedTuple):
+    """A table whose columns are known to be numbers or categories, in the order of its rows.
+
+    Attributes:
+        aside: the cells of the columns that are set aside or ignored, with None or NaN for a gap.
+        kept: a mask over the rows that were read, of those that are not dropped.
+        keys: with each column spelt as the table spells it.
+    """
+
+    inputs: dict[str, np.ndarray | Categories]
+    target: np.ndarray | Categories
+    aside: dict[str, np.ndarray]
+    kept: np.ndarray
+    keys: TableKeys
+
+    def described(self) -> list[str]:
+        """The task and the columns, in words."""
+        name = shown(str(self.keys.target))
+        task = f"regression on {name}"
+        if isinstance(self.target, Categories):
+            task = f"classification of {name} into {listed(self.target.names)}"
+        return [task, *column_kinds(self.inputs, self.keys)]
+
+
+def typed_table(table: RawTable, keys: TableKeys) -> TypedTable:
+    """Decide which columns are numbers and which are categories, and what the task is."""
+    names = [column.name for column in table.columns]
+    if keys.for_testing:
+        present = set(map(loosely, names))
+        ignore, aside = (
+            tuple(n for n in each if loosely(n) in present) for each in (keys.ignore, keys.aside)
+        )
+        keys = keys._replace(ignore=ignore, aside=aside)
+    keys = _resolved(keys, names)
+    unused = [column for column in table.columns if column.name in keys.ignore + keys.aside]
+    table.columns = [c for c in table.columns if c.name not in keys.ignore + keys.aside]
     if len(table.columns) < 2:
         raise InputError("it has no column to predict the target from; add one, or ignore fewer")
     if len(table.positions) < LEAST_ROWS:
         raise InputError(f"it has {len(table.positions)} rows; a split needs at least {LEAST_ROWS}")
+    read = table.positions
     drop_rows(table, keys)
-    columns = _read_columns(table, keys)
-    _refuse_totals(table, columns)
-    return columns, keys
+    kept = np.ones(len(read), bool) if read is table.positions else np.isin(read, table.positions)
+    inputs = _read_columns(table, keys)
+    _refuse_totals(table, inputs)
+    target = inputs.pop(str(keys.target))
+    target = target if keys.for_testing else _with_task(target, table, keys)
+    cells = {column.name: _cells(column)[kept] for column in unused}
+    return TypedTable(inputs, target, cells, kept, keys)
+
+
+def _cells(column: Column) -> np.ndarray:
+    if not isinstance(column.cells, Categories):
+        return column.cells
+    return np.array([name or None for name in column.cells.names], object)[column.cells.codes]
 
 
 def column_kinds(inputs: dict[str, np.ndarray | Categories], keys: TableKeys) -> list[str]:
@@ -46,32 +88,27 @@ def column_kinds(inputs: dict[str, np.ndarray | Categories], keys: TableKeys) ->
     return [f"{kind}: {listed(names)}" for kind, names in kinds.items() if names]
 
 
-def dataset_of(table: RawTable, keys: TableKeys) -> tuple[Dataset, str]:
-    """The data set, and a line on what was read."""
-    inputs, keys = typed_columns(table, keys)
-    rows = len(table.positions)
-    target = _with_task(inputs.pop(str(keys.target)), table, keys)
-    if isinstance(target, Categories):
-        y, classes = target.codes.astype(np.int32), np.arange(len(target.names))
-        task = f"classification of {shown(str(keys.target))} into {listed(target.names)}"
+def dataset_of(table: TypedTable) -> Dataset:
+    """The table in numbers, with a quarter of its rows for testing."""
+    if isinstance(table.target, Categories):
+        y, classes = table.target.codes.astype(np.int32), np.arange(len(table.target.names))
     else:
-        y, classes, task = target + 0.0, np.arange(0), f"regression on {shown(str(keys.target))}"
+        y, classes = table.target + 0.0, np.arange(0)
+    order = shuffled_rows(len(y))
+    x, standardized = design_of(table.inputs, order, table.keys)
+    (x_test, x_train), (test, train) = (np.split(a, [held_out_rows(len(y))]) for a in (x, order))
+    return Dataset(x_train, y[train], x_test, y[test], classes, standardized).read_only()
 
+
+def shuffled_rows(count: int) -> np.ndarray:
+    """A table's test rows, and then its training rows."""
     # NumPy promises that this generator's stream will never change.
-    order = np.random.RandomState(0).permutation(rows)
-    x, standardized = _design(inputs, order, keys)
-    (x_test, x_train), (test, train) = (
-        np.split(each, [rows // _TEST_ONE_IN]) for each in (x, order)
-    )
-    split = f" ({len(train)} to train on, {len(test)} to test on)" if keys.use == "split" else ""
-    summary = [
-        f"{rows} rows{split}",
-        task,
-        *column_kinds(inputs, keys),
-        f"{x.shape[1]} inputs in all",
-    ]
-    data = Dataset(x_train, y[train], x_test, y[test], classes, standardized)
-    return data.read_only(), "; ".join(summary)
+    return np.random.RandomState(0).permutation(count)
+
+
+def held_out_rows(count: int) -> int:
+    """How many of a table's rows are for testing."""
+    return count // _TEST_ONE_IN
 
 
 def target_of(table: RawTable, keys: TableKeys) -> tuple[np.ndarray, int]:
@@ -100,6 +137,9 @@ def _resolved(keys: TableKeys, names: list[str]) -> TableKeys:
     if keys.target is None:
         raise InputError(f"add target= with the column to predict, one of {listed(names, 30)}")
     target = find("target", keys.target)
+    aside = tuple(dict.fromkeys(find("groups= or sample_weight", name) for name in keys.aside))
+    if target in aside:
+        raise InputError(f"{shown(target)} is the target; name another column for that")
     ignore, categorical, numeric = (
         tuple(dict.fromkeys(find(key, name) for name in getattr(keys, key)))
         for key in ("ignore", "categorical", "numeric")
@@ -115,7 +155,9 @@ def _resolved(keys: TableKeys, names: list[str]) -> TableKeys:
         if count > 1 and name not in ignore:
             where = " and ".join(str(k) for k, each in enumerate(names, 1) if each == name)
             raise InputError(f"the header names columns {where} {shown(name)}; rename all but one")
-    return keys._replace(target=target, ignore=ignore, categorical=categorical, numeric=numeric)
+    return keys._replace(
+        target=target, ignore=ignore, categorical=categorical, numeric=numeric, aside=aside
+    )
 
 
 def _read_columns(table: RawTable, keys: TableKeys) -> dict[str, np.ndarray | Categories]:
@@ -188,7 +230,7 @@ def _with_task(
     return target
 
 
-def _design(
+def design_of(
     inputs: dict[str, np.ndarray | Categories], order: np.ndarray, keys: TableKeys
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows in this order, with a 0/1 column per category, and which columns are to be scaled.

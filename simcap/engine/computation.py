@@ -100,6 +100,7 @@ class Computation:
         finally:
             if bar is not None:
                 bar.close()
+            program.close()
             computed = int(np.count_nonzero(done)) - before
             self.manifest.timings = Timings(computed, program.compile_seconds, running_seconds())
             self.manifest.chunk_size = scheduler.chunk_size

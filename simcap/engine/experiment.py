@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
 
 import jax
 import numpy as np
@@ -104,6 +104,10 @@ class Experiment(Parameters):
         with simulation_mode():  # or the data would depend on who first asks for it
             return self.load_data()
 
+    def replicate_count(self, asked: int | None = None) -> int:
+        """How many replicates a run has, given how many were asked for, if any."""
+        return self.default_replicates if asked is None else asked
+
     def with_default_replicates(self, count: int) -> Self:
         """A copy for which `simcap.run` takes this many replicates, as a preset may ask."""
         copy = super().replace()
@@ -163,7 +167,8 @@ def figure_of(package: str) -> Any:
 
 def _reserved_names() -> set[str]:
     names = {"name", "out", *dir(Experiment), *Settings.keys_by_name()}
-    return (names | {"blocks", "start", "advance", "measure", "host_steps"}) - {"dtype"}
+    staged = {"blocks", "start", "advance", "measure", "host_steps"}
+    return (names | staged) - {"dtype"}
 
 
 class StagedExperiment(Experiment):
@@ -198,6 +203,31 @@ class StagedExperiment(Experiment):
         for block in self.blocks():
             state = self.advance(state, block)
         return self.measure(state)
+
+
+class Simulator(Protocol):
+    """Computes a `BatchedExperiment`'s replicates for one run, and owns what that takes."""
+
+    @property
+    def peak_bytes(self) -> int:
+        """The device's memory that one replicate needs, or 0 if nothing runs on a device."""
+
+    def compiled(self, size: int, device: Any) -> Callable[[int, np.ndarray], Measurements]:
+        """A function from a seed and ``size`` replicates' indices to their stacked measurements."""
+
+    def close(self) -> None:
+        """Release what the run holds, such as processes. Calls under way may then fail."""
+
+
+class BatchedExperiment(Experiment):
+    """An experiment that computes a whole chunk of replicates at once, by its own means.
+
+    It suits work that mixes plain Python with compiled code or other processes, or in which a
+    replicate depends on its index and not just on its key.
+    """
+
+    def simulator(self) -> Simulator:
+        raise self._missing("simulator(self)", "what computes the replicates")
 
 
 @jax.tree_util.register_static

@@ -72,22 +72,28 @@ class _Walk:
     skipped_members: Collection[str]
     with_state: bool
     # Holds what it has met, so that no later value can be given the same id.
-    seen: dict[int, Any] = dataclasses.field(default_factory=dict)
+    seen: dict[tuple[int, bool], Any] = dataclasses.field(default_factory=dict)
 
-    def describe(self, value: Any) -> Iterator[str]:
+    def describe(self, value: Any, fitted: bool = False) -> Iterator[str]:
+        """With ``fitted``, what an estimator has learnt counts, and not just its parameters."""
         if value is None or isinstance(value, int | float | complex | str | bytes | range):
             yield repr(value)
         elif isinstance(value, np.ndarray | np.generic | jax.Array) and _is_plain(value):
             array = np.ascontiguousarray(value)
+            if array.dtype.names:  # the bytes between a record's fields are arbitrary
+                array = array.astype([(name, array[name].dtype) for name in array.dtype.names])
             yield f"{array.dtype} {array.shape} {hashlib.sha256(array.tobytes()).hexdigest()}"
         elif isinstance(value, set | frozenset):
             yield repr(sorted(map(repr, value)))
-        elif isinstance(value, tuple) or id(value) not in self.seen:
-            self.seen[id(value)] = value
-            for part in self._parts(value):
-                yield from self.describe(part)
+        else:
+            fitted = self.with_state and (fitted or not _is_rebuilt_by_cloning(value))
+            mark = id(value), fitted and _is_estimator(value)
+            if isinstance(value, tuple) or mark not in self.seen:
+                self.seen[mark] = value
+                for part in self._parts(value, fitted):
+                    yield from self.describe(part, fitted)
 
-    def _parts(self, value: Any) -> list[Any]:
+    def _parts(self, value: Any, fitted: bool) -> list[Any]:
         if isinstance(value, FunctionType | type) and not self._is_followed(value.__module__):
             # What a library's function closes over, such as a step size, was given by its caller.
             cells = _closed_over(value) if self.with_state else ()
@@ -119,27 +125,31 @@ class _Walk:
                 return [value.fget]
             case cached_property():
                 return [value.func]
-        return [type(value), *self._state(value)]
+        return [type(value), *self._state(value, fitted)]
 
-    def _state(self, value: Any) -> list[Any]:
+    def _state(self, value: Any, fitted: bool) -> list[Any]:
         """What an object of any other class is known to be made of."""
         if inspect.ismodule(value):
             return []
         if dataclasses.is_dataclass(value):
-            return [getattr(value, field.name) for field in dataclasses.fields(value)]
-        if hasattr(type(value), "get_params"):  # scikit-learn's convention
-            return [value.get_params(deep=False)]
+            # A key that a class has gained since its release counts only where it is changed.
+            gained = getattr(value, "gained_keys", ())
+            pairs = [(field, getattr(value, field.name)) for field in dataclasses.fields(value)]
+            return [own for key, own in pairs if key.name not in gained or own != key.default]
+        if _is_estimator(value):
+            return [value.get_params(deep=False), *_beyond_parameters(value, fitted)]
         if hasattr(type(value), "iloc"):  # pandas
             frame = sys.modules["pandas"].DataFrame(value)
             columns = [cells.to_numpy() for _, cells in frame.items()]
-            return [list(map(str, frame.columns)), list(map(str, frame.dtypes)), columns]
+            orders = [order for _, cells in frame.items() for order in _category_order(cells)]
+            return [list(map(str, frame.columns)), list(map(str, frame.dtypes)), columns, *orders]
         if hasattr(type(value), "tocoo"):  # a sparse matrix
             return [value.shape, *value.tocoo().coords, value.tocoo().data]
         if hasattr(type(value), "__array__") and not isinstance(value, jax.Array):
             return [np.asarray(value).tolist()]
         if self._is_followed(type(value).__module__) or not hasattr(value, "__name__"):
             if self.with_state and not isinstance(value, logging.Logger):
-                return [getattr(value, "__dict__", None) or _repr_without_address(value)]
+                return [getattr(value, "__dict__", None) or _hidden_state(value)]
             return [getattr(value, "__dict__", None)] if callable(value) else []
         return [value.__name__, getattr(value, "__wrapped__", None)]
 
@@ -169,8 +179,45 @@ def _closed_over(function: Any) -> Iterator[Any]:
             yield cell.cell_contents
 
 
-def _repr_without_address(value: Any) -> str:
-    return re.sub(r" at 0x\w+", "", repr(value))
+def _is_estimator(value: Any) -> bool:
+    return hasattr(type(value), "get_params")  # scikit-learn's convention
+
+
+def _is_rebuilt_by_cloning(value: Any) -> bool:
+    """Whether scikit-learn's ``clone`` makes the estimators in this afresh, and so unfitted."""
+    if _is_estimator(value):
+        return not any(base.__name__ == "FrozenEstimator" for base in type(value).__mro__)
+    return isinstance(value, tuple | list | dict) or dataclasses.is_dataclass(value)
+
+
+def _beyond_parameters(estimator: Any, fitted: bool) -> list[Any]:
+    """What an estimator holds that ``get_params`` leaves out, and that a fit would see."""
+    held = getattr(estimator, "__dict__", {})
+    kept = {"_sklearn_output_config", "_metadata_request"}
+    if fitted and any(name.endswith("_") for name in held):
+        # Timings differ between two fits that are otherwise the same.
+        kept = (
+            held.keys() - estimator.get_params(deep=False).keys() - {"cv_results_", "refit_time_"}
+        )
+    return [(name, held[name]) for name in sorted(kept & held.keys())]
+
+
+def _category_order(cells: Any) -> list[Any]:
+    """A categorical column's categories, unless they are just its values in sorted order."""
+    if cells.dtype != "category":
+        return []
+    categories = cells.cat.categories
+    usual = categories.is_monotonic_increasing and len(categories) == cells.nunique()
+    return [] if usual and not cells.cat.ordered else [categories.tolist(), cells.cat.ordered]
+
+
+def _hidden_state(value: Any) -> Any:
+    """What tells apart objects that have no attributes, such as two random generators."""
+    text = repr(value)
+    if " at 0x" in text:
+        with suppress(TypeError):  # it cannot be copied, as a lock cannot
+            return value.__reduce_ex__(2)[1:3]
+    return re.sub(r" at 0x\w+", "", text)
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -109,7 +109,7 @@ def check_same_layout(folder: Path, stored: Manifest, layout: Layout) -> None:
     axes = {n: values for axis in layout.axes for n, values in layout.coordinates(axis).items()}
     theirs, ours = _columns(saved, stored.metrics), _columns(axes, layout.metrics)
     for name in theirs | ours:
-        if theirs.get(name) != ours.get(name):
+        if theirs.get(name) != ours.get(name) and name not in layout.swings:
             raise StoreError(
                 f"out={folder} holds draws in which {name} was different or absent; raise the "
                 "experiment's version, or choose another out="

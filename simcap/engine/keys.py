@@ -2,10 +2,12 @@
 
 import dataclasses
 import math
+import numbers
 import operator
 import os
 import typing
 from collections.abc import Iterator, Mapping, Set
+from functools import reduce
 from typing import Any, Literal
 
 import msgspec
@@ -84,7 +86,7 @@ class Key:
         """The value as this key's type: 1e4 becomes an int, and a list a tuple."""
         if self.prefix:
             return Members(value, self.prefix)
-        if Given in typing.get_args(self.type) and not isinstance(value, str | int | float | None):
+        if Given in typing.get_args(self.type) and not self._is_plain(value):
             return os.fspath(value) if isinstance(value, os.PathLike) else _given(value)
         whole = self.type in (int, int | None) and not {"below", "at_most"} & self.limits.keys()
         if whole and isinstance(value, int | float) and value > _LARGEST_SIZE:
@@ -106,7 +108,15 @@ class Key:
 
     @property
     def _plain_type(self) -> Any:
-        return str if Given in typing.get_args(self.type) else self.type
+        if Given not in typing.get_args(self.type):
+            return self.type
+        return reduce(operator.or_, (t for t in typing.get_args(self.type) if t is not Given))
+
+    def _is_plain(self, value: Any) -> bool:
+        """Whether a key that takes any object can record this one as it is."""
+        if isinstance(value, tuple | list) and tuple[str, ...] in typing.get_args(self.type):
+            return all(isinstance(item, str) for item in value)
+        return isinstance(value, str | numbers.Real | None)
 
     def _refusal(self, value: Any) -> InputError:
         return InputError(f"{self.name}={value!r} is not allowed; give {self.expected}")

@@ -72,4 +72,4 @@ def _influence(experiment: Experiment, result: Result) -> dict[str, np.ndarray]:
                 f"{type(experiment).__name__}.statistics must return {name} with shape "
                 f"{(count, *layout.shape(name))}, a row per replicate"
             )
-    return {name: np.asarray(values[name]) for name in names}
+    return {name: np.asarray(values[name]) for name in (*names, *layout.swings & values.keys())}

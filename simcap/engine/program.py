@@ -13,7 +13,7 @@ import numpy as np
 
 from simcap.engine.compile_clock import reporting_compilations
 from simcap.engine.contract import check_measurements
-from simcap.engine.experiment import Experiment
+from simcap.engine.experiment import BatchedExperiment, Experiment
 from simcap.engine.tracing import QUICK, Step, TracedStep, compile_step, steps_of, trace
 from simcap.errors import ContractError
 from simcap.kernels import native
@@ -36,10 +36,14 @@ class Program:
         self._shared: dict[Any, list[jax.Array]] = {}
         self._compiling, self._on_host = threading.Lock(), threading.Lock()
         started = time.perf_counter()
-        if experiment.traceable:
-            self._trace()
+        self.peak_bytes = self._prepare()
         self.compile_seconds = time.perf_counter() - started
-        self.peak_bytes = max((traced.peak_bytes for traced in self._traced.values()), default=0)
+
+    def _prepare(self) -> int:
+        """Trace what can be traced, and return the most memory that a replicate needs."""
+        if self.experiment.traceable:
+            self._trace()
+        return max((traced.peak_bytes for traced in self._traced.values()), default=0)
 
     @property
     def compiling(self) -> bool:
@@ -71,6 +75,9 @@ class Program:
         """Which of the kernels' two forms this device runs."""
         instructions = native.chosen() if device.platform == "cpu" else None
         return f"native {instructions}" if instructions else "JAX"
+
+    def close(self) -> None:
+        """Release whatever the run holds."""
 
     def _mended(self, state: State, quick: State, device: Any) -> State:
         """The quick measurements, with each replicate that holds a NaN taken again in full."""
@@ -154,3 +161,35 @@ class Program:
         if position not in self._structures and 1 not in self._structures:
             self._in_python(0, self.first_state(np.arange(1)))
         return self._structures.get(position) or self._structures[1]
+
+
+class BatchedProgram(Program):
+    """A single step, which the experiment's own simulator takes for a whole chunk."""
+
+    experiment: BatchedExperiment
+
+    def _prepare(self) -> int:
+        self._simulator = self.experiment.simulator()
+        self._names = self.layout.names("measured", "raw")
+        return self._simulator.peak_bytes
+
+    def advance(self, position: int, state: State, device: Any) -> State:
+        with self._compiling:
+            started = time.perf_counter()
+            simulate = self._simulator.compiled(len(state[1]), device)
+            self._count(time.perf_counter() - started)
+        with jax.default_device(device):
+            values = simulate(self.seed, state[1])
+        return [values[name] for name in self._names]
+
+    def measurements(self, state: State) -> dict[str, np.ndarray]:
+        return dict(zip(self._names, state, strict=True))
+
+    def close(self) -> None:
+        self._simulator.close()
+
+
+def program_of(experiment: Experiment, layout: Layout, seed: int) -> Program:
+    if isinstance(experiment, BatchedExperiment):
+        return BatchedProgram(experiment, layout, seed)
+    return Program(experiment, layout, seed)

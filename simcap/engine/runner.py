@@ -1,6 +1,7 @@
 """`run` and `replay`: from an experiment to its result."""
 
 import os
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from simcap.engine.identity import manifest_of
 from simcap.engine.memory import refusing_huge_sizes
 from simcap.engine.mode import simulation_mode
 from simcap.engine.outputs import draw_figure, result_of
-from simcap.engine.program import Program
+from simcap.engine.program import Program, program_of
 from simcap.engine.settings import DeviceChoice, Settings
 from simcap.engine.source import forget_checksums
 from simcap.engine.stored_run import Paint, fill_shard, run_in_folder
@@ -53,7 +54,7 @@ def run(
     _require_experiment(experiment)
     experiment = experiment if dtype is None else experiment.replace(dtype=dtype)
     settings = Settings(
-        replicates=experiment.default_replicates if replicates is None else replicates,
+        replicates=experiment.replicate_count(replicates),
         seed=seed,
         chunk_size=chunk_size,
         device=device,
@@ -112,7 +113,7 @@ def prepare(
     devices = select_devices(settings.device)
     with simulation_mode(), refusing_huge_sizes(experiment):
         layout = layout_of(experiment, settings.replicates, stored=stored)
-        program = Program(experiment, layout, settings.seed)
+        program = program_of(experiment, layout, settings.seed)
         require_working_memory(program, devices[0])
     return program, devices
 
@@ -126,7 +127,7 @@ def replay(
     if not (isinstance(index, int | np.integer) and 0 <= index < 2**32):
         raise InputError(f"index={index!r} is not allowed; give a whole number, at least 0")
     program, devices = prepare(experiment, settings)
-    with simulation_mode():
+    with simulation_mode(), closing(program):
         state = program.first_state(np.array([index]))
         for position in range(len(program.steps)):
             state = program.advance(position, state, devices[0])

@@ -37,7 +37,7 @@ def run_sweep(
 
     def built(keys: Mapping[str, Any]) -> tuple[Experiment, Settings]:
         experiment = base.with_values({key: value for key, value in keys.items() if key != "seed"})
-        count = base.default_replicates if replicates is None else replicates
+        count = experiment.replicate_count(replicates)
         return experiment, Settings(replicates=count, seed=keys["seed"])
 
     jobs = {}

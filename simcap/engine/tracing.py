@@ -71,7 +71,8 @@ class TracedStep:
     is_native: bool
 
 
-def trace(step: Step, experiment: Experiment, state: Any) -> TracedStep:
+def trace(step: Step, experiment: Any, state: Any) -> TracedStep:
+    """Trace a method of an experiment, or of any other pytree that all replicates share."""
     leaves, structure = jax.tree.flatten((experiment, state))
     types = map(jax.typeof, leaves)
     inputs = tuple(jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in types)

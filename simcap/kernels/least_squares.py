@@ -38,7 +38,7 @@ def _min_norm(X: Array, y: Array, rcond: Array | None) -> Array:
     return map_systems(solve, X, y)
 
 
-def default_rcond(n: int, p: int | Array, dtype: DTypeLike) -> Array:
+def default_rcond(n: int | Array, p: int | Array, dtype: DTypeLike) -> Array:
     """The rank cutoff of an n × p matrix: ε·max(n, p) in float64, 2ε·√max(n, p) in float32.
 
     The first is NumPy's rule. In float32 that rule would discard singular values well above the

@@ -60,8 +60,7 @@ def _ridge_path(X: Array, y: Array, ridges: Array, rcond: Array | None) -> Array
 @jax.custom_jvp
 def _path(X: Array, Y: Array, ridges: Array, rcond: Array | None) -> Array:
     U, s, Vt = ridge_factors(X, rcond)
-    # Not s/(s² + ridge), whose square may overflow.
-    gains = jnp.where(s[None, :] == 0, 0, 1 / (s[None, :] + ridges[:, None] / s[None, :]))
+    gains = ridge_gains(s, ridges)
     return jnp.einsum("rk,kt,kp->rpt", gains, matmul(U.T, Y), Vt, precision="highest")
 
 
@@ -84,6 +83,11 @@ def _path_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
 
     path = _path(X, Y, ridges, rcond)
     return path, jax.vmap(tangent)(path, ridges, d_ridges)
+
+
+def ridge_gains(s: Array, ridges: Array) -> Array:
+    """``(ridges, singular values)``: s/(s² + ridge), without the square that may overflow."""
+    return jnp.where(s[None, :] == 0, 0, 1 / (s[None, :] + ridges[:, None] / s[None, :]))
 
 
 def ridge_factors(X: Array, rcond: Array | None) -> tuple[Array, Array, Array]:

@@ -13,6 +13,7 @@ from simcap.kernels.arrays import matmul
 from simcap.kernels.decompositions import svd
 from simcap.kernels.gradient_descent import geometric_sum
 from simcap.kernels.least_squares import rank_truncated
+from simcap.kernels.ridge import ridge_gains
 
 
 class Spectral(NamedTuple):
@@ -31,8 +32,7 @@ class Spectral(NamedTuple):
 
     def ridge(self, ridges: Array) -> Array:
         """The minimiser of ‖Xw − y‖² + ridge·‖w‖² for each ridge; at 0, the shortest one."""
-        s = self.s[None, :]
-        return self._fits(jnp.where(s == 0, 0, 1 / (s + ridges[:, None] / s)))
+        return self._fits(ridge_gains(self.s, ridges))
 
     def truncated(self, rconds: Array) -> Array:
         """The minimum-norm fit under each rank cutoff."""

@@ -9,18 +9,17 @@ import numpy as np
 from jax import Array
 
 from simcap.datasets.raw_table import Task
-from simcap.engine.hardware import core_count
 from simcap.learners.learner import Over
-from simcap.solvers.estimators import fit_and_predict, staged_key
+from simcap.solvers.estimators import configured, failure_of, seeded
 from simcap.sources import Sample
 
 
 @dataclasses.dataclass(frozen=True)
 class Estimator:
-    """Fits its settings side by side on all cores. A fit that fails predicts NaN.
+    """An estimator as a learner, for an experiment of your own. A fit that fails predicts NaN.
 
-    Boosting and forests are fitted once for all their numbers of estimators. A classifier's
-    outputs are 1 for the class that it predicts, and 0 for the others.
+    A classifier's outputs are 1 for the class that it predicts, and 0 for the others.
+    `simcap.curve` takes an estimator as it is, and fits it in worker processes.
 
     Args:
         axes: the parameters that are to be varied.
@@ -45,9 +44,7 @@ class Estimator:
             return "classification" if hasattr(self.estimator, "predict_proba") else "regression"
 
     def replace(self, **changes: Any) -> Self:
-        from sklearn.base import clone
-
-        return dataclasses.replace(self, estimator=clone(self.estimator).set_params(**changes))
+        return dataclasses.replace(self, estimator=configured(self.estimator, changes))
 
     def predict(self, key: Array, sample: Sample, over: Over) -> np.ndarray:
         return self.predictions_and_failures(key, sample, over)[0]
@@ -56,28 +53,25 @@ class Estimator:
         self, key: Array, sample: Sample, over: Over
     ) -> tuple[np.ndarray, list[str]]:
         """`predict`, and the message of each fit that failed."""
-        from joblib import Parallel, delayed
-
-        staged = staged_key(self.estimator, list(over))
-        stages = sorted(over[staged]) if staged else []
-        fitted = {name: stages[-1:] if name == staged else values for name, values in over.items()}
-        settings = (dict(zip(over, v, strict=True)) for v in itertools.product(*fitted.values()))
-        seed, examples = int(np.asarray(jax.random.key_data(key))[-1]), self._examples(sample)
-        answers = Parallel(core_count())(
-            delayed(fit_and_predict)(self.estimator, setting, seed, examples, stages)
-            for setting in settings
+        settings = [
+            dict(zip(over, each, strict=True)) for each in itertools.product(*over.values())
+        ]
+        seed, (x_train, y, x) = (
+            int(np.asarray(jax.random.key_data(key))[-1]),
+            self._examples(sample),
         )
         shape = (len(sample.y_train) + len(sample.y_test), sample.y_train.shape[1])
-        outputs = np.full((len(answers), len(stages) or 1, *shape), np.nan, sample.y_train.dtype)
-        for place, answer in zip(outputs, answers, strict=True):
-            if not isinstance(answer, str):
-                predicted = np.reshape(answer, (len(place), -1, 1))
-                place[:] = predicted if shape[1] == 1 else predicted == self._labels(shape[1])
-        outputs = outputs.reshape(*map(len, fitted.values()), -1, *shape)
-        if staged:
-            outputs = outputs[..., np.searchsorted(stages, over[staged]), :, :]
-            outputs = outputs.swapaxes(list(over).index(staged), -3)
-        return outputs[..., 0, :, :], [answer for answer in answers if isinstance(answer, str)]
+        outputs, failures = np.full((len(settings), *shape), np.nan, sample.y_train.dtype), []
+        for place, setting in zip(outputs, settings, strict=True):
+            model = seeded(configured(self.estimator, setting), seed)
+            try:
+                model.fit(x_train.copy(), y.copy())
+                predicted = np.reshape(model.predict(x.copy()), (-1, 1))
+            except Exception as error:  # whatever the user's estimator raises
+                failures.append(failure_of(error))
+                continue
+            place[:] = predicted if shape[1] == 1 else predicted == self._labels(shape[1])
+        return outputs.reshape(*map(len, over.values()), *shape), failures
 
     def _examples(self, sample: Sample) -> tuple[Any, np.ndarray, Any]:
         x, (n, outputs) = sample.flat().inputs, sample.y_train.shape

@@ -58,7 +58,9 @@ def random_columns(kind: str, key: Array, x: Array, columns: int) -> Array:
     return mapped(kind, x, features.random_directions(key, numbers, x.shape[1]))[:, :columns]
 
 
-def placed(kind: str, x: Any, n: int, bandwidth: Any, repeats: Any = False) -> tuple[Any, Any]:
+def placed(
+    kind: str, x: Any, n: int, bandwidth: Any, repeats: Any = False, used: Any = None
+) -> tuple[Any, Any]:
     """The inputs as the map takes them, and the bandwidth, which if None the first n rows choose.
 
     For waves that is the median distance to a nearest neighbour: the usual median over all pairs
@@ -66,12 +68,13 @@ def placed(kind: str, x: Any, n: int, bandwidth: Any, repeats: Any = False) -> t
 
     Args:
         repeats: a mask over the first n rows, of those that repeat an earlier one.
+        used: an ``(n, 1)`` mask of those that are not padding.
     """
     xp = x.__array_namespace__()
     if kind == "raw":
         return x / (bandwidth or 1.0), bandwidth or 1.0
     if kind != "fourier":  # about the origin, many units would be on for every image or for none
-        x = centred(x[:n], x)[1]
+        x = centred(x[:n], x, used)[1]
     if bandwidth is None:
         distinct = ~xp.broadcast_to(xp.asarray(repeats), (n,))
         length = (_spacing if kind == "fourier" else _typical_norm)(x[:n], distinct)

@@ -11,6 +11,7 @@ from jax import Array
 from simcap.engine.parameters import Parameters, param
 from simcap.errors import InputError
 from simcap.learners.learner import Over
+from simcap.learners.scores import as_they_are
 from simcap.sources import Sample
 
 
@@ -19,6 +20,7 @@ class Forest(Parameters):
 
     axes: ClassVar[tuple[str, ...]] = ("leaves", "trees")
     traceable: ClassVar[bool] = False
+    probabilities = staticmethod(as_they_are)
 
     leaves: int = param(1000, "The limit on a tree's leaves.", at_least=1)
     trees: int = param(10, "How many trees are averaged.", at_least=1, below=2**20)
@@ -39,7 +41,12 @@ class Forest(Parameters):
         return self.split_features or math.isqrt(columns)
 
     def grown(
-        self, key: Array, sample: Sample, leaves: Sequence[int], numbers: range
+        self,
+        key: Array,
+        sample: Sample,
+        leaves: Sequence[int],
+        numbers: range,
+        weights: np.ndarray | None = None,
     ) -> Iterable[tuple[np.ndarray, int]]:
         """Each numbered tree's ``(leaves, rows, outputs)`` predictions, and the leaves it grew."""
         n, x = len(sample.y_train), sample.flat().inputs.astype(np.float32)
@@ -54,14 +61,18 @@ class Forest(Parameters):
         for number in numbers:
             rng = stream if self.one_stream else np.random.default_rng([*words, number])
             seed = int(rng.integers(2**32))
-            weights = rng.multinomial(n, np.full(n, 1 / n)) if self.bootstrap else None
+            counts = weights
+            if self.bootstrap:
+                counts = rng.multinomial(n, np.full(n, 1 / n)) * (1 if weights is None else weights)
             tried = self.tried_per_split(x.shape[1])
-            tree = NestedTree(x[:n], targets, largest, tried, seed, weights)
+            tree = NestedTree(x[:n], targets, largest, tried, seed, counts)
             yield centre + unit * tree.predict(x, leaves), tree.leaves
 
-    def predict(self, key: Array, sample: Sample, over: Over) -> np.ndarray:
+    def predict(
+        self, key: Array, sample: Sample, over: Over, weights: np.ndarray | None = None
+    ) -> np.ndarray:
         total, means = np.zeros(()), {}
-        trees = self.grown(key, sample, over["leaves"], range(max(over["trees"])))
+        trees = self.grown(key, sample, over["leaves"], range(max(over["trees"])), weights)
         for count, (predicted, _) in enumerate(trees, 1):
             total = total + predicted
             if count in over["trees"]:

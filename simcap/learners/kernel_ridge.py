@@ -3,14 +3,16 @@
 from typing import ClassVar, Literal
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from simcap.engine.parameters import Parameters, param
+from simcap.kernels.arrays import matmul
 from simcap.kernels.decompositions import eigh
 from simcap.kernels.least_squares import default_rcond
 from simcap.learners.feature_maps import KERNELS, placed, repeated_rows
+from simcap.learners.leading_columns import svd_cost
 from simcap.learners.learner import Over
+from simcap.learners.weighting import Weighting
 from simcap.sources import Sample
 
 
@@ -35,13 +37,39 @@ class KernelRidge(Parameters):
         """The random features that tend to this kernel."""
         return "fourier" if self.kernel == "gaussian" else "relu"
 
-    def predict(self, key: Array, sample: Sample, over: Over) -> Array:
+    def cost(self, rows: int, columns: int, over: Over) -> float:
+        return svd_cost(rows, rows) / 2
+
+    def predict(
+        self, key: Array, sample: Sample, over: Over, weights: Array | None = None
+    ) -> Array:
         n, x = len(sample.y_train), sample.flat().inputs
-        x, _ = placed(self.feature_map, x, n, self.bandwidth, repeated_rows(x[:n]))
+        weighting = Weighting(n, weights)
+        x, _ = placed(self.feature_map, x, n, self.bandwidth, repeated_rows(x[:n]), weighting.used)
         K = KERNELS[self.feature_map](x, x[:n])
-        offset = sample.y_train.mean(axis=0, keepdims=True) * self.intercept
-        values, vectors = eigh(K[:n])
-        shifted = jnp.maximum(values, 0)[None, :] + np.array(over["ridge"], x.dtype)[:, None]
-        gains = jnp.where(shifted <= default_rcond(n, n, x.dtype) * values[-1], 0, 1 / shifted)
-        along = vectors.T @ (sample.y_train - offset)
-        return jnp.einsum("mn,nk,rk,kt->rmt", K, vectors, gains, along) + offset[None]
+        offset = weighting.mean(sample.y_train) * self.intercept
+        scales = weighting.scaled(jnp.ones((n, 1), x.dtype))[:, 0]
+        targets, ridges = (
+            weighting.scaled(sample.y_train - offset),
+            jnp.array(over["ridge"], x.dtype),
+        )
+        rcond = default_rcond(weighting.rows, weighting.rows, x.dtype)
+        duals, _ = kernel_duals(K[:n], targets, scales, ridges, rcond)
+        return jnp.einsum("mn,rnt->rmt", K, duals) + offset[None]
+
+
+def kernel_duals(
+    K: Array, targets: Array, scales: Array, ridges: Array, rcond: Array | float
+) -> tuple[Array, Array]:
+    """For each ridge the A of the fit k(x, X)A, and the number of eigenvectors that it keeps.
+
+    Args:
+        targets: each row's, times its scale.
+        scales: the square root of each row's weight.
+    """
+    values, vectors = eigh(scales[:, None] * K * scales[None, :])
+    shifted = jnp.maximum(values, 0)[None, :] + ridges[:, None]
+    dropped = shifted <= rcond * values[-1]
+    along = jnp.where(dropped, 0, 1 / shifted)[..., None] * matmul(vectors.T, targets)[None]
+    duals = jnp.einsum("nk,rkt->rnt", scales[:, None] * vectors, along, precision="highest")
+    return duals, jnp.sum(~dropped, axis=1)

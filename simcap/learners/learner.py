@@ -1,5 +1,6 @@
 """What every learner gives, and its predictions over any of its keys."""
 
+import inspect
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self, runtime_checkable
@@ -14,7 +15,17 @@ Over = Mapping[str, Sequence[Any]]
 
 @runtime_checkable
 class Learner(Protocol):
-    """An immutable value that turns a sample into predictions."""
+    """An immutable value that turns a sample into predictions.
+
+    A learner may offer more than these four members:
+
+    - ``predict`` may take ``weights``, one for each training row.
+    - ``cost(rows, columns, over)``, a fit's rough count of operations, promises that trailing
+      copies of the first row with a weight of 0 change nothing. One compiled program then serves
+      several sample sizes.
+    - ``suited(rows, columns, over)`` gives the learner with the solver that suits that problem.
+    - ``probabilities(outputs)`` turns a classifier's outputs into the chances of the classes.
+    """
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -36,12 +47,28 @@ class Learner(Protocol):
         """
 
 
-def predictions(learner: Learner, key: Array, sample: Sample, over: Over) -> Any:
+def takes_weights(learner: Learner) -> bool:
+    """Whether its ``predict`` takes the rows' weights."""
+    return getattr(
+        learner, "takes_weights", "weights" in inspect.signature(learner.predict).parameters
+    )
+
+
+def shared_axes(learner: Learner, over: Over) -> Over:
+    """The values along each of the learner's own axes, whether or not they are varied."""
+    return {name: over.get(name) or [getattr(learner, name)] for name in learner.axes}
+
+
+def predictions(
+    learner: Learner, key: Array, sample: Sample, over: Over, weights: Any = None
+) -> Any:
     """``(*over, rows, outputs)`` for any keys. Along those not among its axes, it is refitted."""
     refitted = {name: values for name, values in over.items() if name not in learner.axes}
-    shared = {name: over.get(name) or [getattr(learner, name)] for name in learner.axes}
+    shared, given = shared_axes(learner, over), {} if weights is None else {"weights": weights}
     fits = [
-        learner.replace(**dict(zip(refitted, values, strict=True))).predict(key, sample, shared)
+        learner.replace(**dict(zip(refitted, values, strict=True))).predict(
+            key, sample, shared, **given
+        )
         for values in itertools.product(*refitted.values())
     ]
     stacked = fits[0].__array_namespace__().stack(fits)

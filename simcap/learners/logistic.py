@@ -13,8 +13,9 @@ from simcap.kernels.arrays import by_platform
 from simcap.kernels.decompositions import svd
 from simcap.kernels.least_squares import default_rcond
 from simcap.kernels.logistic import max_margin, penalised_path, unpenalised_fit
-from simcap.learners.leading_columns import on_leading_columns
+from simcap.learners.leading_columns import on_leading_columns, svd_cost
 from simcap.learners.learner import Over
+from simcap.learners.weighting import Weighting
 from simcap.sources import Sample
 from simcap.sources.scaling import centred
 
@@ -26,7 +27,7 @@ class Logistic(Parameters):
     plane of largest margin, which is where gradient descent heads (Soudry et al. 2018). One
     decomposition for each number of features serves every ridge and class.
 
-    A sample's weights multiply the rows' losses, as scikit-learn's ``sample_weight`` does. The
+    The rows' weights multiply their losses, as scikit-learn's ``sample_weight`` does. The
     largest margin is that of the rows whose weight is not 0.
     """
 
@@ -38,15 +39,27 @@ class Logistic(Parameters):
     ridge: float = param(0.0, "The penalty; scikit-learn's C is 1/ridge.", at_least=0, static=True)
     intercept: bool = param(True, "Whether a constant is fitted too, without a penalty.")
 
-    def predict(self, key: Array, sample: Sample, over: Over) -> Array:
+    @staticmethod
+    def probabilities(outputs: np.ndarray) -> np.ndarray:
+        """Each class's chance against the rest, scaled so that they sum to 1."""
+        from scipy.special import log_expit, softmax
+
+        return softmax(log_expit(outputs), axis=-1)
+
+    def cost(self, rows: int, columns: int, over: Over) -> float:
+        solves = 10 * len(over["ridge"])
+        return solves * sum(svd_cost(rows, count or columns) for count in over["features"])
+
+    def predict(
+        self, key: Array, sample: Sample, over: Over, weights: Array | None = None
+    ) -> Array:
         n, design = len(sample.y_train), sample.flat().inputs.astype(float)
         counts = [count or design.shape[1] for count in over["features"]]
         ridges, places = np.unique(np.array(over["ridge"], float), return_inverse=True)
         signs, binary = 2 * sample.y_train.T.astype(float) - 1, sample.y_train.shape[1] == 2
-        given = getattr(sample, "weights", None)
-        weights = jnp.ones(n) if given is None else jnp.asarray(given, float)
         if self.intercept:
-            design = centred(design[:n], design, None if given is None else weights[:, None] > 0)[1]
+            design = centred(design[:n], design, Weighting(n, weights).used)[1]
+        weights = jnp.ones(n) if weights is None else jnp.asarray(weights, float)
 
         def fit(X: Array, p: Array) -> tuple[Array, Array]:
             solve = partial(self._against_rest, ridges)

@@ -17,6 +17,7 @@ from simcap.kernels.polynomials import (
 )
 from simcap.learners.learner import Over
 from simcap.learners.linear import Linear
+from simcap.learners.weighting import Weighting
 from simcap.sources import Sample
 from simcap.sources.scaling import centred, contrasts
 
@@ -32,6 +33,7 @@ class Polynomial(Parameters):
 
     axes: ClassVar[tuple[str, ...]] = ("degree", "ridge")
     traceable: ClassVar[bool] = True
+    gained_keys: ClassVar[tuple[str, ...]] = ("intercept",)
 
     degree: int = param(3, "The polynomial's degree.", at_least=0)
     ridge: float = param(0.0, "The penalty on the summed squared loss.", at_least=0, static=True)
@@ -75,27 +77,32 @@ class Polynomial(Parameters):
         constants = Y.mean(axis=0, keepdims=True) - jnp.einsum("p,dpt->dt", design.mean(0), weights)
         return weights.at[:, 0].set(constants)
 
-    def predict(self, key: Array, sample: Sample, over: Over) -> Array:
-        n, inputs, degrees = len(sample.y_train), sample.flat().inputs, np.array(over["degree"])
+    def cost(self, rows: int, columns: int, over: Over) -> float:
+        return Linear().cost(rows, max(over["degree"]) + 1, self._as_columns(over))
+
+    def predict(
+        self, key: Array, sample: Sample, over: Over, weights: Array | None = None
+    ) -> Array:
+        n, inputs = len(sample.y_train), sample.flat().inputs
         if inputs.shape[1] > 1:
             raise InputError(
                 f"Polynomial takes one input, and the data have {inputs.shape[1]}; keep one "
                 "column, or use RandomFeatures"
             )
-        x, ridges = inputs[:, 0], over["ridge"]
-        design = self.design(x, degrees.max(), x[:n])
+        x = inputs[:, 0]
+        design = self.design(x, max(*over["degree"], 1), x[:n])
         # Far out a high degree overflows, which its weight of 0 in a lower degree would not cancel.
         overflowed = jnp.isfinite(x)[:, None] & ~jnp.isfinite(design)
         design = jnp.where(overflowed, jnp.finfo(design.dtype).max, design)
-        # One QR for each ridge, or one SVD for each degree: whichever are fewer.
-        if len(ridges) < len(degrees) and degrees.max() < 4 * len(degrees) + n:
-            weights = [self._nested_weights(design[:n], sample.y_train, r)[degrees] for r in ridges]
-            fitted = jnp.einsum("rdpt,mp->drmt", jnp.stack(weights), design)
-        else:
-            expanded = sample._replace(x_train=design[:n], x_test=design[n:])
-            shared: Over = {"features": (degrees + 1).tolist(), "ridge": ridges, "step": [None]}
-            fitted = Linear.taken_from(self).predict(key, expanded, shared)[:, :, 0]
+        design = design[:, 1:] if self.intercept else design
+        problem = design, sample.y_train, Weighting(n, weights), self._as_columns(over)
+        fitted = Linear.taken_from(self).on_design(*problem)[:, :, 0]
         return fitted if self.domain else _held_at_the_ends(fitted, x, n, over)
+
+    def _as_columns(self, over: Over) -> Over:
+        """The axes of the linear fit on the basis. An intercept takes the constant's place."""
+        counts = [degree if self.intercept else degree + 1 for degree in over["degree"]]
+        return {"features": counts, "ridge": over["ridge"], "step": [None]}
 
 
 def _held_at_the_ends(fitted: Array, x: Array, n: int, over: Over) -> Array:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from simcap.results.layout import Metric
+from simcap.solvers.losses import disagreements
 from simcap.sources import Sample
 
 
@@ -16,24 +17,15 @@ def scores(sample: Sample, predicted: Any) -> dict[str, Any]:
     values = {}
     for part, (outputs, targets) in parts.items():
         targets = xp.broadcast_to(targets, outputs.shape)
-        values[f"{part}_mse"] = loss = mean_square(outputs - targets)
-        wrong = outputs.argmax(axis=-1) != targets.argmax(axis=-1)
-        undefined = xp.isnan(loss) | (targets.shape[-1] == 1)
-        values[f"{part}_error"] = xp.where(undefined, xp.nan, wrong.mean(-1, loss.dtype))
+        values[f"{part}_mse"] = mean_square(outputs - targets)
+        errors = disagreements(outputs, targets).mean(axis=-1)
+        values[f"{part}_error"] = errors if targets.shape[-1] > 1 else xp.full_like(errors, xp.nan)
     return values
 
 
-def variance_between(first: Any, second: Any) -> Any:
-    """An unbiased estimate of a fit's variance, from its predictions after two independent samples.
-
-    For classes it is that of the 0-1 loss (Kohavi and Wolpert 1996): half the rate at which the
-    two disagree. For a regression it is half their mean squared distance.
-    """
-    xp, distance = first.__array_namespace__(), mean_square(first - second)
-    if first.shape[-1] == 1:
-        return distance / 2
-    disagree = first.argmax(axis=-1) != second.argmax(axis=-1)
-    return xp.where(xp.isnan(distance), xp.nan, disagree.mean(-1, distance.dtype) / 2)
+def as_they_are(outputs: Any) -> Any:
+    """The probabilities of a learner whose outputs are probabilities already."""
+    return outputs
 
 
 def mean_square(differences: Any) -> Any:

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 LEVEL = 0.05
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
 
 
 def clear_signs(changes: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def clear_changes(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """
     with np.errstate(invalid="ignore", over="ignore"):
         shares = (after - before) / (np.abs(after) + np.abs(before))
-    return clear_signs(np.where(np.abs(shares) > _ROUNDING, shares, 0))
+    return clear_signs(np.where(np.abs(shares) > ROUNDING, shares, 0))
 
 
 def clear_peaks(losses: np.ndarray, medians: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:

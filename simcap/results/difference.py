@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simcap.errors import InputError
+from simcap.results.comparisons import LEVEL, ROUNDING
+from simcap.results.estimates import t_quantile
 from simcap.results.gathering import Source, results_of
 from simcap.results.result import Result
 
@@ -22,9 +24,12 @@ def compare(
     draw alike cancels, and the error stays right where nothing does. A statistic taken across
     replicates is paired only while the runs are in memory, since a folder keeps just its summary.
 
+    For curves on a table, the error and the verdict speak of new data.
+
     Returns:
         A row for each metric and cell, with the axes, ``metric``, ``first``, ``second``,
-        ``difference``, ``stderr``, ``paired`` and ``reliable``.
+        ``difference``, ``stderr``, ``paired``, ``reliable`` and a ``verdict`` in words. Where the
+        two runs do not differ, noise gives any of a metric's cells a winner in 5% of cases.
     """
     import pandas
 
@@ -54,27 +59,52 @@ def _columns(a: Result, b: Result, name: str) -> dict[str, object]:
     in_a: Any = np.ix_(*(places for places, _ in common))
     in_b: Any = np.ix_(*(places for _, places in common))
     first, second = a.summary[name].at(in_a), b.summary[name].at(in_b)
-    stderr = np.hypot(first.stderr, second.stderr)
-    paired = a.manifest.seed == b.manifest.seed and all(name in r.by_replicate for r in (a, b))
-    with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-        if paired:
-            pulls = np.zeros((max(a.replicates, b.replicates), *stderr.shape))
-            pulls[: a.replicates] += _pulls(a, name)[:, *in_a]
-            pulls[: b.replicates] -= _pulls(b, name)[:, *in_b]
-            stderr = np.where(np.isnan(stderr), np.nan, np.sqrt((pulls**2).sum(axis=0)))
-        columns: dict[str, Any] = {
-            axis: a[axis][places] for axis, places in zip(axes, in_a, strict=True)
-        } | {
-            "metric": name,
-            "first": first.mean,
-            "second": second.mean,
-            "difference": first.mean - second.mean,
-            "stderr": stderr,
-            "paired": paired,
-            "reliable": first.mean_reliable & second.mean_reliable,
-        }
     kept = a.layout.applies(name)[in_a] & b.layout.applies(name)[in_b]
+    samplings = [run.layout.metrics[name].sampling for run in (a, b)]
+    paired = a.manifest.seed == b.manifest.seed and all(name in r.by_replicate for r in (a, b))
+    if any(samplings):
+        # What new data would do to one run cancels in the other only if both had the same rows.
+        paired &= len({sampling and sampling.rows for sampling in samplings}) == 1
+    with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
+        difference, stderr = first.mean - second.mean, np.hypot(first.stderr, second.stderr)
+        if paired:
+            stderr = np.where(np.isnan(stderr), np.nan, _paired_stderr(a, b, name, in_a, in_b))
+    counts = [a.replicates, b.replicates]
+    counts += [limit for s in samplings if s for limit in (s.splits, s.units) if limit]
+    margin = t_quantile(min(counts) - 1, LEVEL / 2 / max(int(kept.sum()), 1)) * stderr
+    margin = np.maximum(margin, ROUNDING * np.abs(first.mean))
+    columns: dict[str, Any] = {axis: a[axis][i] for axis, i in zip(axes, in_a, strict=True)} | {
+        "metric": name,
+        "first": first.mean,
+        "second": second.mean,
+        "difference": difference,
+        "stderr": stderr,
+        "paired": paired,
+        "reliable": first.mean_reliable & second.mean_reliable,
+        "verdict": _verdicts(difference, margin, a.layout.metrics[name].higher_is_better),
+    }
     return {key: np.broadcast_to(values, kept.shape)[kept] for key, values in columns.items()}
+
+
+def _paired_stderr(a: Result, b: Result, name: str, in_a: Any, in_b: Any) -> np.ndarray:
+    if a.layout.metrics[name].sampling:
+        # With unequal counts this is the error of the replicates that both have, and so ample.
+        return (a.estimate(name)[in_a] - b.estimate(name)[in_b]).stderr
+    first, second = _pulls(a, name)[:, *in_a], _pulls(b, name)[:, *in_b]
+    pulls = np.zeros((max(a.replicates, b.replicates), *first.shape[1:]))
+    pulls[: a.replicates] += first
+    pulls[: b.replicates] -= second
+    return np.sqrt((pulls**2).sum(axis=0))
+
+
+def _verdicts(difference: Any, margin: Any, higher_is_better: bool | None) -> np.ndarray:
+    above, below = {
+        True: ("first is better", "second is better"),
+        False: ("second is better", "first is better"),
+        None: ("first is higher", "second is higher"),
+    }[higher_is_better]
+    cases = [np.isnan(difference) | np.isnan(margin), difference > margin, difference < -margin]
+    return np.select(cases, ["cannot be compared", above, below], "no clear difference")
 
 
 def _pulls(result: Result, name: str) -> np.ndarray:

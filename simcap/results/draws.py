@@ -115,6 +115,9 @@ def _read_rows(
     arrays = read_arrays(path, stamp, fix)
     rows = {}
     for name in layout.names("measured", "raw"):
+        if name not in arrays and name in layout.swings and count:
+            # Earlier versions did not measure it, and later replicates make up for that.
+            arrays[name] = np.full((count, *layout.shape(name)), np.nan)
         if name not in arrays or arrays[name].ndim == 0:
             raise damaged(path, f"it lacks the metric {name}", fix)
         rows[name] = arrays[name]

@@ -74,9 +74,13 @@ def _joined(runs: list[Result]) -> Result:
 def _averaged(summaries: list[Summary], shares: np.ndarray) -> Summary:
     """The weighted mean of independent estimates."""
     stacked = Summary(*map(np.stack, zip(*summaries, strict=True)))
+    by_replicates = np.tensordot(shares**2, stacked.replicate_stderr**2, 1)
+    # Other seeds on the same rows do not shrink the part of the error that the rows bring.
+    by_rows = np.tensordot(shares, stacked.stderr**2 - stacked.replicate_stderr**2, 1)
     return summaries[0]._replace(
         mean=np.tensordot(shares, stacked.mean, 1),
-        stderr=np.sqrt(np.tensordot(shares**2, stacked.stderr**2, 1)),
+        stderr=np.sqrt(by_replicates + np.maximum(by_rows, 0)),
+        replicate_stderr=np.sqrt(by_replicates),
         mean_reliable=np.asarray(stacked.mean_reliable.all(axis=0)),
         n_failed=stacked.n_failed.sum(axis=0),
     )

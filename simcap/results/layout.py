@@ -33,6 +33,30 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Sampling:
+    """How a metric's replicates share their rows, which decides its standard error for new data.
+
+    Attributes:
+        overlap: the variance that no number of replicates removes, as a multiple of that between
+            them. It is one number, or one for each position along the metric's last axis. None
+            stands where no valid error exists.
+        splits: how many different splits there are, if they are a fixed list.
+        units: how many independent rows or groups the data have.
+        swing: the name of a raw metric whose mean square is the variance of what every split
+            holds fixed, such as the test rows or the shares of the classes.
+        step: for the score of a classifier, the share of one row in a test set.
+        rows: a digest that is the same for runs on the same rows.
+    """
+
+    overlap: tuple[float | None, ...] = (0.0,)
+    splits: int | None = None
+    units: int | None = None
+    swing: str = ""
+    step: float = 0.0
+    rows: str = ""
+
+
+@dataclass(frozen=True)
 class Metric:
     """One measurement, with a value for each combination of its axes.
 
@@ -42,6 +66,8 @@ class Metric:
         applies: False in the cells that mean nothing. They are neither summarised nor failures.
         may_be_infinite: whether ±∞ is a true value and not a failure.
         rounds_up: whether the printed table rounds it up, as it must a certified bound.
+        higher_is_better: which way a score improves, or None for a metric that is no score.
+        sampling: how the replicates share their rows, or None if they are independent.
     """
 
     axes: tuple[str, ...] = ()
@@ -51,6 +77,8 @@ class Metric:
     applies: ArrayLike | None = None
     may_be_infinite: bool = False
     rounds_up: bool = False
+    higher_is_better: bool | None = None
+    sampling: Sampling | None = None
 
 
 @dataclass(frozen=True)
@@ -73,7 +101,7 @@ class Panel:
 
     Attributes:
         along: the axis that runs across. The others are then held where the run's first metric
-            is least, but for ``by``, whose values get a curve each.
+            is best, but for ``by``, whose values get a curve each.
         ringed: a metric that is 1 in the cells whose points are to be ringed.
     """
 
@@ -103,6 +131,11 @@ class Layout:
 
     def names(self, *roles: Role) -> list[str]:
         return [name for name, metric in self.metrics.items() if metric.role in roles]
+
+    @property
+    def swings(self) -> set[str]:
+        """The names of the values that only serve other metrics' standard errors."""
+        return {m.sampling.swing for m in self.metrics.values() if m.sampling and m.sampling.swing}
 
     def coordinates(self, axis: str) -> dict[str, np.ndarray]:
         """The axis's own values and its further coordinates, by name."""

@@ -26,7 +26,15 @@ def describe_layout(layout: Layout, manifest: Manifest) -> None:
     }
     manifest.metrics = {
         name: MetricRecord(
-            m.axes, m.label, m.scale, m.role, m.may_be_infinite, kinds.get(name), m.rounds_up
+            m.axes,
+            m.label,
+            m.scale,
+            m.role,
+            m.may_be_infinite,
+            kinds.get(name),
+            m.rounds_up,
+            m.higher_is_better,
+            m.sampling,
         )
         for name, m in layout.metrics.items()
     }
@@ -71,6 +79,8 @@ def read_layout(folder: Path, manifest: Manifest) -> Layout:
             arrays.get(f"{name}.applies"),
             m.may_be_infinite,
             m.rounds_up,
+            m.higher_is_better,
+            m.sampling,
         )
         for name, m in manifest.metrics.items()
     }

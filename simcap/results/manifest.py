@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from simcap.results.layout import Panel, Role, Scale, TheoryKind
+from simcap.results.layout import Panel, Role, Sampling, Scale, TheoryKind
 
 Status = Literal["running", "interrupted", "failed", "complete"]
 
@@ -24,6 +24,8 @@ class MetricRecord(msgspec.Struct, frozen=True):
     may_be_infinite: bool
     theory_kind: TheoryKind | None
     rounds_up: bool = False
+    higher_is_better: bool | None = None
+    sampling: Sampling | None = None
 
 
 class Timings(msgspec.Struct):

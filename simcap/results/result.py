@@ -11,6 +11,7 @@ import numpy as np
 
 from simcap.errors import InputError
 from simcap.results.comparisons import lowest_cell
+from simcap.results.estimates import Estimate
 from simcap.results.layout import LOG_WEIGHT, Layout
 from simcap.results.manifest import Manifest
 from simcap.results.statistics import Summary, importance_weights, summarise
@@ -67,7 +68,7 @@ class Result:
         """The statistics of each metric, computed on first use."""
         known = self.known_summaries()
         measured = {
-            name: known.get(name) or summarise(self.layout, name, self.draws[name], self.weights)
+            name: known.get(name) or self._summarised(name, self.draws[name])
             for name in self.layout.names("measured")
         }
         return measured | known
@@ -77,10 +78,25 @@ class Result:
         if self.across:
             return dict(self.across(self))
         return {
-            name: summarise(self.layout, name, self.by_replicate[name], self.weights)
+            name: self._summarised(name, self.by_replicate[name])
             for name in self.layout.names("statistic")
             if name in self.by_replicate
         }
+
+    def _summarised(self, name: str, values: np.ndarray) -> Summary:
+        summary = summarise(self.layout, name, values, self.weights)
+        if self.layout.metrics[name].sampling is None:
+            return summary
+        stderr = np.where(self.layout.applies(name), self.estimate(name).stderr, np.nan)
+        return summary._replace(stderr=stderr)
+
+    def estimate(self, metric: str) -> Estimate:
+        """A metric's values, with what it takes to give a difference between cells its error."""
+        arrays = self.draws if metric in self.draws else self.by_replicate
+        sampling = self.layout.metrics[metric].sampling
+        return Estimate.of(
+            arrays[metric], sampling, arrays.get(sampling.swing) if sampling else None
+        )
 
     def require_summary(self, metric: str) -> None:
         """Raise an error that says why, unless `summary` has this metric."""
@@ -108,9 +124,11 @@ class Result:
         return list(self.conclude(self)) if self.conclude else []
 
     def best_cell(self, metric: str | None = None) -> dict[str, int]:
-        """Where the first metric is least, among the cells in which ``metric`` applies."""
+        """Where the first metric is best, among the cells in which ``metric`` applies."""
         first = self.layout.names("measured")[0]
         losses = np.where(self.layout.applies(metric or first)[None], self.draws[first], np.nan)
+        if self.layout.metrics[first].higher_is_better:
+            losses = -losses
         return dict(zip(self.layout.metrics[first].axes, lowest_cell(losses), strict=True))
 
     def save(self, out: str | os.PathLike[str]) -> Path:

@@ -18,10 +18,13 @@ class Summary(NamedTuple):
     """The statistics of one metric. Each is an array over the metric's axes, NaN where undefined.
 
     Attributes:
+        stderr: the mean's standard error. Where the metric has a `Sampling`, it is that for new
+            data.
         mean_reliable: False where the variance is infinite in theory, where the tail diagnostic
             fires, and where any replicate failed.
         n_failed: non-finite replicates. The other statistics are over the rest.
         tail_shape: the fitted Pareto shape.
+        replicate_stderr: s/√R, which says only how far more replicates could move the mean.
     """
 
     mean: np.ndarray
@@ -33,6 +36,7 @@ class Summary(NamedTuple):
     mean_reliable: np.ndarray
     n_failed: np.ndarray
     tail_shape: np.ndarray
+    replicate_stderr: np.ndarray
 
     def at(self, index: Any) -> "Summary":
         """The statistics of the cells that a NumPy index picks."""
@@ -74,7 +78,7 @@ def summarise(layout: Layout, name: str, values: np.ndarray, weights: np.ndarray
             heavy = heavy | (np.isinf(expected) & (mean != expected))
     n_failed = np.where(applies, failed, 0).astype(np.int64)
     reliable = np.asarray(~applies | (~heavy & (n_failed == 0)))
-    return Summary(mean, stderr, median, q05, q95, expected, reliable, n_failed, tail)
+    return Summary(mean, stderr, median, q05, q95, expected, reliable, n_failed, tail, stderr)
 
 
 def _by_cell(columns: np.ndarray) -> Iterator[np.ndarray]:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from simcap.errors import SimcapWarning, StoreError
 from simcap.results import mapped
@@ -224,6 +225,8 @@ def _read_statistics(folder: Path, manifest: Manifest, layout: Layout) -> dict[s
     stored = names or STATISTICS in manifest.checksums
     arrays = read_arrays(folder / STATISTICS, manifest.stamp, REBUILD) if stored else {}
     names = [*(name for name in layout.names("measured") if f"{name}.mean" in arrays), *names]
+    for name in names:  # a run from before the two errors were told apart has just one
+        arrays.setdefault(f"{name}.replicate_stderr", arrays.get(f"{name}.stderr", np.empty(0)))
     try:
         return {name: Summary(*(arrays[f"{name}.{s}"] for s in Summary._fields)) for name in names}
     except KeyError as error:

@@ -33,9 +33,13 @@ def summary_header(result: Result) -> list[str]:
     """The coordinates of the axes that any summary uses, and then `COLUMNS`."""
     layout = result.layout
     used = {axis for name in result.summary for axis in layout.metrics[name].axes}
-    return [c for axis in layout.axes if axis in used for c in layout.coordinates(axis)] + [
-        *COLUMNS
-    ]
+    coordinates = [c for axis in layout.axes if axis in used for c in layout.coordinates(axis)]
+    return [*coordinates, *COLUMNS, *_further_columns(result)]
+
+
+def _further_columns(result: Result) -> list[str]:
+    shares_rows = any(metric.sampling for metric in result.layout.metrics.values())
+    return ["replicate_stderr"] if shares_rows else []
 
 
 def summary_columns(result: Result, name: str) -> dict[str, np.ndarray]:
@@ -48,7 +52,8 @@ def summary_columns(result: Result, name: str) -> dict[str, np.ndarray]:
         for axis, positions in zip(layout.metrics[name].axes, grid, strict=True)
         for coordinate, values in layout.coordinates(axis).items()
     }
-    columns |= {key: getattr(summary, key) for key in (*_NUMBERS, "mean_reliable", "n_failed")}
+    statistics = (*_NUMBERS, "mean_reliable", "n_failed", *_further_columns(result))
+    columns |= {key: getattr(summary, key) for key in statistics}
     kinds = np.where(np.isnan(summary.theory), "", layout.theory_kind(name))
     columns |= {"metric": name, "theory_kind": kinds}
     return {key: np.broadcast_to(values, applies.shape)[applies] for key, values in columns.items()}

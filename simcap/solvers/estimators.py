@@ -1,8 +1,9 @@
-"""Fitting one of scikit-learn's estimators. This runs in worker processes, which load no JAX."""
+"""Setting up and fitting one of scikit-learn's estimators. Worker processes run this."""
 
-import copy
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+import inspect
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,60 +11,109 @@ import numpy as np
 from simcap.errors import InputError
 
 
-def staged_key(estimator: Any, keys: Sequence[str]) -> str | None:
-    """The one of these keys, if any, whose smaller values can be read off a fit with a larger."""
-    from sklearn import ensemble
-
-    last, prefix = estimator, ""
-    if hasattr(estimator, "steps"):
-        last, prefix = estimator.steps[-1][1], f"{estimator.steps[-1][0]}__"
-    forests: tuple[type, ...] = (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier)
-    forests += (ensemble.ExtraTreesRegressor, ensemble.ExtraTreesClassifier)
-    if prefix[:-2] in keys or not (hasattr(last, "staged_predict") or type(last) in forests):
-        return None
-    return next((prefix + n for n in ("n_estimators", "max_iter") if prefix + n in keys), None)
+def is_estimator(value: Any) -> bool:
+    return all(hasattr(value, method) for method in ("fit", "predict", "get_params"))
 
 
-def fit_and_predict(
-    estimator: Any,
-    setting: Mapping[str, Any],
-    seed: int,
-    examples: tuple[Any, Any, Any],
-    stages: Sequence[int] = (),
-) -> list[np.ndarray] | str:
-    """The predictions, one array or one for each of the rising ``stages``, or else the failure.
-
-    Args:
-        seed: for each ``random_state`` that is None.
-        examples: the training inputs and labels, and the inputs to predict at.
-    """
+def configured(estimator: Any, setting: Mapping[str, Any]) -> Any:
+    """An unfitted copy with these parameters."""
     from sklearn.base import clone
 
-    x_train, y_train, x = examples
-    model = clone(estimator).set_params(**clone(dict(setting), safe=False))
-    states = {k: v for k, v in model.get_params().items() if k.endswith("random_state")}
-    model.set_params(**{key: seed for key, state in states.items() if state is None})
-    try:
-        model.fit(x_train, y_train)
-        return list(_by_stage(model, x, stages)) if stages else [model.predict(x)]
-    except Exception as error:  # whatever the user's estimator raises
-        if type(error).__name__ == "InvalidParameterError":  # no sample could mend that
-            raise InputError(str(error)) from None
-        return " ".join(f"{type(error).__name__}: {error}".split())
+    model = clone(estimator)
+    return model.set_params(**clone(dict(setting), safe=False)) if setting else model
 
 
-def _by_stage(model: Any, x: Any, stages: Sequence[int]) -> Iterator[np.ndarray]:
+def seeded(model: Any, seed: int) -> Any:
+    """The model, with a seed from this one for each ``random_state`` that is None."""
+    turns = seed_turns(model)
+    seeds = {
+        key: int(np.random.SeedSequence([seed, turn]).generate_state(1)[0]) if turn else seed
+        for key, turn in turns.items()
+    }
+    return model.set_params(**seeds) if seeds else model
+
+
+def seed_turns(model: Any) -> dict[str, int]:
+    """Numbers the unseeded parts, so that two which could draw alike never share a seed.
+
+    All that predict count as alike, and so do transformers of one class. The first of each is 0.
+    """
+    parameters, seen, turns = model.get_params(), Counter[Any](), {}
+    for key in sorted(random_states(parameters), key=lambda key: key.count("__")):
+        if parameters[key] is None:
+            owner = parameters.get(key.removesuffix("__random_state"))
+            kind = "predictor" if owner is None or hasattr(owner, "predict") else type(owner)
+            turns[key] = seen[kind]
+            seen[kind] += 1
+    return turns
+
+
+def random_states(parameters: Mapping[str, Any]) -> list[str]:
+    return [key for key in parameters if key.endswith("random_state")]
+
+
+def fit(model: Any, x: Any, y: Any, weights: Any = None, groups: Any = None) -> None:
+    """Fit the model. It gets the groups only if it asks for them by metadata routing."""
+    from sklearn import get_config
+    from sklearn.utils.metadata_routing import get_routing_for_object
+
+    given = {}
+    routes = get_config()["enable_metadata_routing"]
+    if weights is not None:
+        given["sample_weight" if routes else weight_key(model)] = weights
+    if groups is not None and routes and get_routing_for_object(model).consumes("fit", ["groups"]):
+        given["groups"] = groups
+    model.fit(x, y, **given)
+
+
+def failure_of(error: Exception) -> str:
+    """Why a fit failed, on one line. A fault that no other sample could mend is raised instead."""
+    if isinstance(error, InputError) or type(error).__name__ == "InvalidParameterError":
+        raise InputError(str(error)) from None
+    return " ".join(f"{type(error).__name__}: {error}".split())
+
+
+def weight_key(model: Any) -> str:
+    """The argument of ``fit`` that takes the rows' weights to a pipeline's last step."""
     if hasattr(model, "steps"):
-        x, model = model[:-1].transform(x) if len(model) > 1 else x, model[-1]
-    if hasattr(model, "staged_predict"):
-        rounds, latest = model.staged_predict(x), None
-        for start, stop in pairwise([0, *stages]):
-            for _ in range(stop - start):
-                latest = next(rounds, latest)  # boosting may have stopped early
-            yield np.array(latest)
-        return
-    total, part, classes = 0.0, copy.copy(model), getattr(model, "classes_", None)
-    for start, stop in pairwise([0, *stages]):
-        part.estimators_, part.n_estimators = model.estimators_[start:stop], stop - start
-        total += (stop - start) * (part.predict(x) if classes is None else part.predict_proba(x))
-        yield total / stop if classes is None else classes[np.argmax(total, axis=1)]
+        name, last = model.steps[-1]
+        return f"{name}__{weight_key(last)}"
+    if hasattr(model, "refit") and hasattr(model, "estimator"):  # a search hands its arguments on
+        return weight_key(model.estimator)
+    return "sample_weight"
+
+
+def takes_weights(model: Any) -> bool:
+    """Whether the last step's ``fit`` may take ``sample_weight``."""
+    parameters = inspect.signature(last_step(model).fit).parameters.values()
+    return any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters)
+
+
+def last_step(model: Any) -> Any:
+    return last_step(model.steps[-1][1]) if hasattr(model, "steps") else model
+
+
+def parts_of(model: Any) -> list[Any]:
+    """The estimator, and all the values among its parameters at any depth."""
+    return [model, *model.get_params().values()]
+
+
+def takes_gaps(model: Any) -> bool:
+    """Whether some part of the estimator imputes NaNs, or predicts in spite of them."""
+    return any(
+        "Imputer" in type(part).__name__ or (is_estimator(part) and _input_tag(part, "allow_nan"))
+        for part in parts_of(model)
+    )
+
+
+def is_pairwise(model: Any) -> bool:
+    """Whether its inputs are distances or kernel values between rows."""
+    return _input_tag(model, "pairwise")
+
+
+def _input_tag(model: Any, name: str) -> bool:
+    from sklearn.utils import get_tags
+
+    with suppress(AttributeError, TypeError):  # it does not derive from scikit-learn's classes
+        return getattr(get_tags(model).input_tags, name)
+    return False

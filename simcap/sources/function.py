@@ -34,7 +34,9 @@ class Function:
     Args:
         function: maps all the inputs, ``(rows, ...)``, to their ``(rows,)`` true values.
         inputs: ``inputs(key, count)`` draws them; by default numbers from U(0, 1).
-        noise: draws the noise likewise, at mean 0 and variance 1; by default it is Gaussian.
+        noise: draws the noise likewise, before it is multiplied by ``noise_std``. By default it is
+            N(0, 1). Any other law's mean and variance are not assumed: `simcap.curve` measures
+            the noise on the test examples.
     """
 
     function: Callable[[Array], Array]
@@ -48,6 +50,11 @@ class Function:
     @property
     def noise_var(self) -> float:
         return self.noise_std * self.noise_std
+
+    @property
+    def noise_is_known(self) -> bool:
+        """Whether `noise_var` is sure to be the noise's true variance, about a mean of 0."""
+        return self.noise is gaussian_noise
 
     def values(self, x: Array) -> Array:
         """The function at each of the inputs."""

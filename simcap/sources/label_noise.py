@@ -1,29 +1,83 @@
-"""Rows of a finite data set, with some of their training labels replaced."""
+"""Any source, with some of its training labels replaced."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import DTypeLike
 
+from simcap.datasets.standardising import standardized
+from simcap.errors import InputError
+from simcap.kernels.sampling import subkeys, uniform
 from simcap.sources.pool import Pool
-from simcap.sources.scaling import standardized
-from simcap.sources.source import Sample
+from simcap.sources.source import Sample, Source
+
+NoiseKind = Literal["wrong", "any"]
+# Far from the numbers that a source folds into the same key.
+_NOISE_STREAM = 2**31
+
+
+def with_noise(y: Any, draws: Any, share: Any, n_classes: int, kind: NoiseKind, donors: Any) -> Any:
+    """The labels, with each replaced where its uniform draw is below ``share``.
+
+    A class becomes a wrong one or any one, as ``kind`` says. A regression's label is drawn from
+    the ``donors``.
+    """
+    xp, noisy = y.__array_namespace__(), draws < share
+    choice = xp.where(noisy, draws / share, 0)  # uniform again, where it is used
+    if n_classes:
+        least = int(kind == "wrong")
+        other = (y + least + (choice * (n_classes - least)).astype(y.dtype)) % n_classes
+    else:
+        other = xp.asarray(donors)[(choice * len(donors)).astype(int)].astype(y.dtype)
+    return xp.where(noisy, other, y)
+
+
+@dataclass(frozen=True)
+class LabelNoise:
+    """A source whose training labels are each replaced with the chance ``share``.
+
+    A class becomes one of the wrong ones. A regression's label becomes that of another training
+    example. Test labels stay as they are.
+    """
+
+    source: Source
+    share: float
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.share <= 1:
+            raise InputError(f"share={self.share!r} is not allowed; give a number from 0 to 1")
+
+    @property
+    def n_classes(self) -> int:
+        return self.source.n_classes
+
+    @property
+    def noise_var(self) -> float | None:
+        return self.source.noise_var
+
+    def draw(self, key: Array, n_train: int, n_test: int) -> Sample:
+        sample = self.source.draw(key, n_train, n_test)
+        draws, y = uniform(subkeys(key, 1, _NOISE_STREAM)[0], n_train), sample.y_train
+        return sample._replace(y_train=with_noise(y, draws, self.share, self.n_classes, "wrong", y))
+
+    def prepared(self, sample: Sample, dtype: DTypeLike) -> Sample:
+        return self.source.prepared(sample, dtype)
+
+    def true_values(self, key: Array, sample: Sample) -> Array:
+        return self.source.true_values(key, sample)
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class NoisyPool:
-    """A pool whose training labels are each replaced with the chance ``label_noise``.
-
-    A class becomes a wrong one or any one, as ``kind`` says. Regression targets are standardised,
-    and a noisy one is drawn from the other examples' targets. Test labels stay clean.
-    """
+    """A pool's samples for training networks, `with_noise` and with standardised targets."""
 
     pool: Pool
     label_noise: float
-    kind: Literal["wrong", "any"] = field(metadata={"static": True})
+    kind: NoiseKind = field(metadata={"static": True})
     n_test: int = field(metadata={"static": True})
     dtype: str = field(metadata={"static": True})
 
@@ -35,22 +89,8 @@ class NoisyPool:
         data = self.pool.data
         drawn, used = self.pool.draw(rows_key, rows, self.n_test), jnp.arange(rows) < count
         x, y, x_test, y_test = self.pool.prepared(drawn, self.dtype, used[:, None])
-        y = self._replaced(noise_key, y)
+        draws = jax.random.uniform(noise_key, y.shape, jnp.float64)
+        y = with_noise(y, draws, self.label_noise, data.n_classes, self.kind, data.y_train)
         if not data.n_classes:
             y, y_test = standardized(y, y_test, used=used)
-        # The sample comes scaled by all of its rows.
-        if data.standardized.size and not (isinstance(count, int) and count == rows):
-            x, x_test = standardized(x, x_test, data.standardized, used[:, None])
         return Sample(x, y, x_test, y_test)
-
-    def _replaced(self, key: Array, y: Array) -> Array:
-        draws = jax.random.uniform(key, y.shape, jnp.float64)
-        noisy = draws < self.label_noise
-        choice = jnp.where(noisy, draws / self.label_noise, 0)  # uniform again, where it is used
-        if classes := self.pool.n_classes:
-            least = int(self.kind == "wrong")
-            other = (y + least + (choice * (classes - least)).astype(y.dtype)) % classes
-        else:
-            targets = jnp.asarray(self.pool.data.y_train)
-            other = targets[(choice * len(targets)).astype(int)].astype(y.dtype)
-        return jnp.where(noisy, other, y)

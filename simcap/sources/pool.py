@@ -9,7 +9,8 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from simcap.datasets import Dataset
-from simcap.sources.scaling import imputed, scaled_inputs, standardized
+from simcap.datasets.standardising import imputed, standardized
+from simcap.sources.scaling import scaled_inputs
 from simcap.sources.source import Sample
 
 
@@ -35,11 +36,11 @@ class Pool(NamedTuple):
         """Bytes in [0, 1], and a table's gaps filled and its numbers at mean 0 and variance 1.
 
         Args:
-            used: a ``(rows, 1)`` mask of the training rows that fill the gaps; by default all.
+            used: a ``(rows, 1)`` mask of the training rows that count; by default all.
         """
         x, y, x_test, y_test = sample
         if self.data.standardized.size:  # before any cast to float32
-            x, x_test = standardized(*imputed(x, x_test, used), self.data.standardized)
+            x, x_test = standardized(*imputed(x, x_test, used), self.data.standardized, used)
         y, y_test = (
             labels.astype(jnp.int32 if self.n_classes else dtype) for labels in (y, y_test)
         )

@@ -33,11 +33,13 @@ class Sample(NamedTuple):
         return self._replace(x_train=train, x_test=test)
 
     def with_targets(self, n_classes: int, dtype: DTypeLike = float) -> "Sample":
-        """Labels as ``(rows, outputs)``: a 0/1 column per class, or one column for a regression."""
+        """Labels as ``(rows, outputs)``: a 0/1 column per class, or a regression's columns."""
 
         def columns(y: Any) -> Any:
             classes = y.__array_namespace__().arange(n_classes)[None, :]
-            return (y[:, None] == classes if n_classes else y[:, None]).astype(dtype)
+            if n_classes:
+                return (y[:, None] == classes).astype(dtype)
+            return (y[:, None] if y.ndim == 1 else y).astype(dtype)
 
         return self._replace(y_train=columns(self.y_train), y_test=columns(self.y_test))
 

@@ -8,13 +8,13 @@ import numpy as np
 from jax import Array
 
 from simcap import sources
+from simcap.curves.question import Question
 from simcap.datasets import Dataset
 from simcap.engine.experiment import Measurements
 from simcap.engine.parameters import param
 from simcap.engine.tracing import replicate_key
 from simcap.errors import InputError
 from simcap.experiments.forecast.findings import Advice, best_ridges
-from simcap.experiments.shared.question import Question
 from simcap.learners.forecasting import Forecaster, refusal
 from simcap.results.layout import Metric, Panel
 from simcap.results.result import Result

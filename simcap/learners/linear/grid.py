@@ -15,7 +15,7 @@ from jax.custom_batching import sequential_vmap
 from simcap import sources
 from simcap.kernels.nested.ridge import nested_ridge_fits
 from simcap.kernels.spectral import Spectral, leading_spectral
-from simcap.learners.linear import Linear
+from simcap.learners.linear import Linear, past_zero_rows
 
 # A Gram matrix is used only where the ridge keeps its relative error below about this.
 _GRAM_TOLERANCE = 1e-8
@@ -120,12 +120,6 @@ class Grid:
 
     def _ridgeless(self, X: Array, y: Array, n: Array) -> Array:
         """The minimum-norm fits for each p, of a system whose rows past n are zero."""
-        rows, columns = X.shape
         if len(self.sizes) == 1:
             return self.learner.nested_weights(X, y)[self.features - 1]
-        # Zero rows would make every wide fit singular. Each is given a unit column of its own,
-        # ahead of X's, whose weight comes out as 0. One shape then serves every n.
-        spare = rows - n
-        padded = jnp.roll(jnp.concatenate([X, jnp.eye(rows, dtype=X.dtype)], axis=1), spare, axis=1)
-        fits = self.learner.nested_weights(padded, y)[spare + self.features - 1]
-        return lax.dynamic_slice_in_dim(fits, spare, columns, axis=1)
+        return past_zero_rows(self.learner.nested_weights, X, y, n)[self.features - 1]

@@ -12,6 +12,7 @@ from jax import Array, lax
 
 from simcap.errors import InputError
 from simcap.learners.learner import Over
+from simcap.learners.scores import as_they_are
 from simcap.models.training import Training, train_epoch
 from simcap.sources import Sample
 
@@ -40,6 +41,7 @@ class Network:
 
     axes: ClassVar[tuple[str, ...]] = ("epoch",)
     traceable: ClassVar[bool] = True
+    probabilities = staticmethod(as_they_are)
 
     def __post_init__(self) -> None:
         for name, least in (("width", 1), ("epoch", 0), ("batch_size", 1)):
@@ -57,7 +59,9 @@ class Network:
             )
         return dataclasses.replace(self, **changes)
 
-    def predict(self, key: Array, sample: Sample, over: Over) -> Array:
+    def predict(
+        self, key: Array, sample: Sample, over: Over, weights: Array | None = None
+    ) -> Array:
         import equinox as eqx
         import optax
 
@@ -71,13 +75,15 @@ class Network:
         if outputs == 1:
             targets = (targets - centre) / jnp.where(spread > 0, spread, 1)
 
-        def loss(params: Any, batch: tuple[Array, Array], key: Array) -> Array:
+        shares = jnp.ones(n, targets.dtype) if weights is None else weights / weights.mean()
+
+        def loss(params: Any, batch: tuple[Array, Array, Array], key: Array) -> Array:
             predicted = self._outputs(eqx.combine(params, fixed), batch[0], outputs, key)
             each = optax.squared_error if outputs == 1 else optax.softmax_cross_entropy
-            return each(predicted, batch[1]).mean()
+            return (each(predicted, batch[1]).reshape(-1) * batch[2]).mean()
 
         def one_epoch(number: Array, training: Training) -> Training:
-            examples, key = (x[:n], targets), jax.random.fold_in(order_key, number)
+            examples, key = (x[:n], targets, shares), jax.random.fold_in(order_key, number)
             return train_epoch(loss, optimizer, training, examples, self.batch_size, key)[0]
 
         def stretch(training: Training, ends: Array) -> tuple[Training, Array]:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from simcap.learners.networks.built_in import CALIBRATION_ROWS
 from simcap.learners.networks.schedule import Keys, Schedule, assess
 from simcap.models.cohorts import Architecture, Cohort, cohorts
 from simcap.models.convolutional import cropped_and_flipped
@@ -18,8 +19,6 @@ from simcap.sources.label_noise import NoisyPool
 
 SCORES = ("test_error", "test_loss", "train_error", "train_loss")
 _WIDTH_LABELS = {"mlp": "hidden units per layer", "transformer": "embedding size"}
-# Batch norms are fitted to at most this many training points before a network is scored.
-_CALIBRATION_ROWS = 1024
 
 
 class Leg(NamedTuple):
@@ -130,7 +129,7 @@ class WidthSweep:
             return [train_in_order(loss, optimizer, part, *steps) for part in parts]
 
         def scored(parts: list[Training]) -> Array:
-            seen = sample.x_train[jnp.arange(min(_CALIBRATION_ROWS, sizes[-1])) % count]
+            seen = sample.x_train[jnp.arange(min(CALIBRATION_ROWS, sizes[-1])) % count]
             predictors = [cohort.predictor(part.params, seen) for part in parts]
             values = assess(predictors, sample, count, natural_loss)
             first = self.widths.index(cohort.widths[0])

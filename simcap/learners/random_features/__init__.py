@@ -1,22 +1,26 @@
 """Least squares on random features of the inputs."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from simcap.engine.parameters import Parameters, param
 from simcap.errors import InputError
-from simcap.kernels.ridge import ridge_path
+from simcap.kernels.sampling import subkeys
+from simcap.kernels.spectral import leading_spectral
 from simcap.learners.feature_maps import RandomMap, placed, random_columns, repeated_rows
-from simcap.learners.leading_columns import on_leading_columns
+from simcap.learners.leading_columns import on_leading_columns, svd_cost
 from simcap.learners.learner import Over
 from simcap.learners.random_features.columns import design_of
 from simcap.learners.random_features.streaming import Solutions, StreamingSolver
+from simcap.learners.weighting import Weighting
 from simcap.sources import Sample
+
+# From about a second of SVDs for each fit, the streaming solver repays its own overheads.
+_STREAMING_COST = 1e10
 
 
 class RandomFeatures(Parameters):
@@ -42,7 +46,8 @@ class RandomFeatures(Parameters):
     )
     intercept: bool = param(True, "Whether the targets' mean is taken out before the fit.")
     streaming: bool = param(
-        False, "Whether columns are made a block at a time: for large sizes, with no ridge."
+        False,
+        "true makes the columns a block at a time, which large sizes with no ridge do anyway.",
     )
 
     @property
@@ -59,25 +64,47 @@ class RandomFeatures(Parameters):
         design = design_of(key, sample, self.feature_map, max(sizes), self.bandwidth)
         return StreamingSolver(design, sizes)
 
-    def predict(self, key: Array, sample: Sample, over: Over) -> Any:
+    def cost(self, rows: int, columns: int, over: Over) -> float:
+        fitting = sum(svd_cost(rows, count) for count in over["features"])
+        return max(over["ensemble"]) * (fitting + 100 * rows * (rows + max(over["features"])))
+
+    def suited(self, rows: int, columns: int, over: Over) -> Self:
+        """The learner with the solver that is quicker on so many unweighted rows."""
+        can_stream = (list(over["ridge"]), list(over["ensemble"])) == ([0], [1])
+        large = self.feature_map != "raw" and self.cost(rows, columns, over) > _STREAMING_COST
+        return self.replace(streaming=True) if can_stream and large else self
+
+    @property
+    def takes_weights(self) -> bool:
+        return not self.streaming
+
+    def predict(self, key: Array, sample: Sample, over: Over, weights: Array | None = None) -> Any:
         if self.streaming:
             return self._streamed(key, sample, over)
         if self.feature_map == "raw":
             raise InputError("feature_map=raw is a linear fit; use the Linear learner")
         n, x, counts = len(sample.y_train), sample.flat().inputs, over["features"]
-        x, _ = placed(self.feature_map, x, n, self.bandwidth, repeated_rows(x[:n]))
-        ridges, offset = np.array(over["ridge"], x.dtype), self.offset(sample)
+        weighting = Weighting(n, weights)
+        x, _ = placed(self.feature_map, x, n, self.bandwidth, repeated_rows(x[:n]), weighting.used)
+        ridges, offset = (
+            np.array(over["ridge"], x.dtype),
+            weighting.mean(sample.y_train) * self.intercept,
+        )
+        Y = weighting.scaled(sample.y_train - offset)
 
         def fit(X: Array, p: Array) -> Array:
-            cutoff = 0 if ridges.all() else None
-            return ridge_path(X, sample.y_train - offset, p.astype(X.dtype) * ridges, rcond=cutoff)
+            rcond = 0 if ridges.all() else None
+            problem = leading_spectral(weighting.scaled(X), Y, weighting.rows, p, rcond)
+            return problem.ridge(p.astype(X.dtype) * ridges).transpose(1, 2, 0)
 
         def member(key: Array) -> Array:
             design = random_columns(self.feature_map, key, x, max(counts))
             return on_leading_columns(fit, design, n, counts)
 
         sizes = np.array(over["ensemble"])
-        keys = jnp.concatenate([key[None], jax.random.split(key, sizes.max())[1:]])
+        if sizes.max() == 1:
+            return member(key)[:, :, None] + offset[None, None, None]
+        keys = jnp.concatenate([key[None], subkeys(key, sizes.max() - 1, 1)])
         means = jnp.cumsum(lax.map(member, keys), axis=0)[sizes - 1]
         means = jnp.moveaxis(means / sizes.reshape(-1, 1, 1, 1, 1).astype(x.dtype), 0, 2)
         return means + jnp.broadcast_to(offset, means.shape)

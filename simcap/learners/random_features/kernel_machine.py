@@ -1,15 +1,14 @@
 """The interpolating kernel machine: the fit on infinitely many random features."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from simcap.kernels.arrays import matmul
-from simcap.kernels.decompositions import eigh
 from simcap.kernels.least_squares import default_rcond
 from simcap.kernels.nested.conditioned import gram_solve
 from simcap.learners.feature_maps import KERNELS
+from simcap.learners.kernel_ridge import kernel_duals
 from simcap.learners.random_features.columns import Design
 from simcap.learners.random_features.streaming import Fits
 
@@ -25,7 +24,8 @@ def kernel_machine(design: Design) -> Fits:
     duals, condition = gram_solve(gram, design.targets, design.row_scales)
     rcond = float(default_rcond(len(gram), len(gram), gram.dtype))
     if not 3 * float(condition) * rcond < 1:
-        duals, kept = _truncated_solve(gram, design.targets, design.row_scales, rcond)
+        no_ridge = np.zeros(1, gram.dtype)
+        (duals,), (kept,) = _kernel_duals(gram, design.targets, design.row_scales, no_ridge, rcond)
         rank = int(kept)
     train, test = map(np.asarray, _predictions(design, gram, duals))
     norm = np.sqrt(np.abs(np.sum(train * np.asarray(duals))))
@@ -37,12 +37,7 @@ def _kernel_matrix(design: Design) -> Array:
     return KERNELS[design.kind](design.x_train, design.x_train)
 
 
-@jax.jit
-def _truncated_solve(gram: Array, Y: Array, scales: Array, rcond: float) -> tuple[Array, Array]:
-    values, vectors = eigh(scales[:, None] * gram * scales[None, :])
-    kept = values > rcond * values[-1]
-    along = jnp.where(kept[:, None], matmul(vectors.T, Y) / values[:, None], 0)
-    return scales[:, None] * matmul(vectors, along), jnp.sum(kept)
+_kernel_duals = jax.jit(kernel_duals)
 
 
 @jax.jit

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from simcap import learners, sources
+from simcap.curves import naming
+from simcap.curves.examples import Examples
+from simcap.curves.identity import Inputs, digest_of, pool_of
+from simcap.curves.reading import Request, read
 from simcap.datasets import NAMED
+from simcap.datasets.raw_table import TableKeys
 from simcap.engine.experiment import Experiment
 from simcap.engine.fingerprint import Given
 from simcap.engine.keys import Members
 from simcap.engine.parameters import Parameters, param, require_distinct
 from simcap.errors import InputError
-from simcap.experiments.shared.question import parts
 from simcap.results.layout import Axis
 from simcap.results.table import COLUMNS
 from simcap.sources.dataset_keys import DatasetKeys
@@ -24,18 +28,11 @@ _GENERATED_ROWS, _MOST_ROWS = 100, 1000
 _TEST_ROWS = 1000
 
 
-class Inputs(NamedTuple):
-    """``code`` is the digest of what the keys name by its path, and so joins a run's identity."""
-
-    pool: sources.Pool | None
-    code: np.ndarray
-
-
 class Question(DatasetKeys, Experiment):
     """A learner, a source, and the axes along which they vary."""
 
     dataset: str | Given = param(  # type: ignore[assignment]
-        "digits", f"One of {', '.join([*NAMED, *parts.GENERATED])}, or the path of a table."
+        "digits", f"One of {', '.join([*NAMED, *naming.GENERATED])}, or the path of a table."
     )
     n_train: int | None = param(
         None,
@@ -60,12 +57,16 @@ class Question(DatasetKeys, Experiment):
     def check(self) -> None:
         super().check()
         if self.train_sizes is not None:
-            require_distinct(train_sizes=self.train_sizes)
+            # 1 is one row, and 1.0 is all of them.
+            if not self.train_sizes or len(set(map(repr, self.train_sizes))) < len(
+                self.train_sizes
+            ):
+                require_distinct(train_sizes=self.train_sizes)
             if self.n_train:
                 raise InputError("n_train and train_sizes both set the sample size; keep one")
-        if self.dataset_keys and self.dataset not in parts.GENERATED:
+        if self.dataset_keys and self.dataset not in naming.GENERATED:
             raise InputError(
-                f"dataset.KEY= is for dataset={' or '.join(parts.GENERATED)}; remove it"
+                f"dataset.KEY= is for dataset={' or '.join(naming.GENERATED)}; remove it"
             )
         for name, values in self.settings.items():
             if not values or len(set(map(repr, values))) < len(values):
@@ -73,20 +74,22 @@ class Question(DatasetKeys, Experiment):
 
     @cached_property
     def bare_learner(self) -> learners.Learner:
-        return parts.learner_of(_value(self.learner), self.learner_keys, self.over)
+        return naming.learner_of(value_of(self.learner), self.learner_keys, self.over)
+
+    @property
+    def request(self) -> Request:
+        """How the data are to be read."""
+        first = {name: values[0] for name, values in self.settings.items()}
+        return Request(self.bare_learner, first, TableKeys(**self.table_keys()))
 
     @cached_property
-    def _examples(self) -> Any:
-        return parts.examples_of(_value(self.dataset), self.bare_learner, self.table_keys())
+    def examples(self) -> Examples | None:
+        """The rows of finite data, or None for a generated source."""
+        return None if self.generated else read(self.given_data, self.request)
 
-    @cached_property
-    def model(self) -> learners.Learner:
-        """The learner, ready for the source's samples."""
-        learner = self.bare_learner
-        if isinstance(learner, learners.Estimator) and self.rows and parts.is_pair(self._examples):
-            x, y = self._examples
-            return parts.with_inputs(learner, x, y, self.data.pool.data)
-        return learner
+    @property
+    def given_data(self) -> Any:
+        return value_of(self.dataset)
 
     @cached_property
     def settings(self) -> dict[str, list[Any]]:
@@ -102,23 +105,25 @@ class Question(DatasetKeys, Experiment):
         return settings
 
     def load_data(self) -> Inputs:
-        pool = None
+        examples = self.examples
+        self._check_task(self.n_classes)
+        return Inputs(examples and pool_of(examples), digest_of(self.beyond_keys()))
+
+    def beyond_keys(self) -> list[Any]:
+        """What decides the draws, and is neither among the recorded keys nor in the pool."""
         named: list[Any] = [self.bare_learner] if isinstance(self.learner, str) else []
-        if self.generated is None:
-            pool = parts.pool_of(self._examples, self.bare_learner)
-            if isinstance(self.dataset, str) and parts.is_pair(self._examples):
-                named.append(self._examples[0])  # the pool holds only the numbers of its rows
-        elif isinstance(self.dataset, str):
-            named.append(self.generated)
-        self._check_task(pool.n_classes if pool else self.generated.n_classes)
-        return Inputs(pool, np.frombuffer(Given(named).digest.encode(), np.uint8))
+        if not isinstance(self.dataset, str):
+            return named
+        if self.examples is None:
+            return [*named, self.generated]
+        return [*named, self.examples.train.x] if self.examples.standardized is None else named
 
     @cached_property
     def generated(self) -> Any:
         """The source, if it is no finite pool."""
-        data = _value(self.dataset)
-        if isinstance(data, str) and data in parts.GENERATED:
-            return parts.generated_source(data, self.dataset_keys)
+        data = self.given_data
+        if isinstance(data, str) and data in naming.GENERATED:
+            return naming.generated_source(data, self.dataset_keys)
         is_source = isinstance(data, sources.Source) and not isinstance(data, sources.Pool)
         return data if is_source else None
 
@@ -127,33 +132,45 @@ class Question(DatasetKeys, Experiment):
         return self.data.pool or self.generated
 
     @property
+    def n_classes(self) -> int:
+        """The number of classes, or 0 for a regression."""
+        return len(self.examples.classes) if self.examples else self.generated.n_classes
+
+    @property
     def rows(self) -> int | None:
-        """How many rows a finite pool has to draw from."""
-        return self.data.pool and len(self.data.pool.data.y_train)
+        """How many rows finite data have to draw from."""
+        return self.examples.train.size if self.examples else None
 
     @property
     def test_size(self) -> int:
-        if self.rows is None:
+        if self.examples is None:
             return self.n_test or _TEST_ROWS
-        if not isinstance(self.source, sources.Resplit):
-            return len(self.data.pool.data.y_test[: self.n_test])
-        left = self.rows - max(self.train_sizes or [self.n_train or 0])
-        return self.n_test or max(min(self.rows // 5, _TEST_ROWS, left), 1)
+        if self.examples.test is not None:
+            return min(self.examples.test.size, self.n_test or self.examples.test.size)
+        rows = self.examples.train.size
+        left = rows - int(max(self.train_sizes or [self.n_train or 0]))
+        return self.n_test or max(min(rows // 5, _TEST_ROWS, left), 1)
 
     @property
     def spare_rows(self) -> int | None:
-        """How many rows of a finite pool a replicate can train on."""
-        return self.rows and self.rows - self.test_size * isinstance(self.source, sources.Resplit)
+        """How many rows of finite data a replicate can train on."""
+        if self.examples is None:
+            return None
+        return self.examples.train.size - (self.test_size if self.examples.test is None else 0)
 
     @cached_property
     def sizes(self) -> list[int]:
         spare = self.spare_rows
-        usual = _GENERATED_ROWS if spare is None else max(min(spare // 2, _MOST_ROWS), 1)
-        sizes = list(self.train_sizes or [self.n_train or usual])
-        if self.has_size_axis and self.train_sizes is None:
-            sizes = np.unique(np.geomspace(min(10, usual), usual, 8).round()).astype(int).tolist()
+        sizes = list(self.train_sizes or self.usual_sizes(None if spare is None else spare // 2))
         self.check_size("train_sizes" if self.train_sizes else "n_train", max(sizes))
         return sizes
+
+    def usual_sizes(self, pairable: int | None) -> list[int]:
+        """The sizes if none are listed, where two disjoint sets of ``pairable`` rows would fit."""
+        usual = _GENERATED_ROWS if pairable is None else max(min(pairable, _MOST_ROWS), 1)
+        if not self.has_size_axis:
+            return [self.n_train or usual]
+        return np.unique(np.geomspace(min(10, usual), usual, 8).round()).astype(int).tolist()
 
     def check_size(self, key: str, n: int) -> None:
         if (spare := self.spare_rows) is not None and n > spare:
@@ -188,10 +205,7 @@ class Question(DatasetKeys, Experiment):
 
     def _check_task(self, classes: int) -> None:
         learner = self.bare_learner
-        name, task = (
-            type(getattr(learner, "estimator", learner)).__name__,
-            getattr(learner, "task", None),
-        )
+        name, task = naming.name_of(learner), getattr(learner, "task", None)
         if task == "classification" and not classes:
             raise InputError(
                 f"{name} is a classifier, and the target is continuous; use a regressor, or a "
@@ -205,7 +219,8 @@ class Question(DatasetKeys, Experiment):
             )
 
 
-def _value(key: str | Given) -> Any:
+def value_of(key: Any) -> Any:
+    """The value of a key that may hold any object."""
     return key.value if isinstance(key, Given) else key
 
 

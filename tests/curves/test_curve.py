@@ -15,7 +15,7 @@ from sklearn.model_selection import validation_curve
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier
 
 import simcap
 from simcap import learners, sources
@@ -30,14 +30,13 @@ WINE = load_wine(return_X_y=True)
 
 
 def splits(data, n, replicates):
-    """The rows of each replicate's two fits, read off an estimator's sample of row numbers."""
-    question = Curve(learner=DecisionTreeRegressor(), dataset=(data[0], 1.5 * data[1]), n_train=n)
+    """The rows of each replicate's two fits, by JAX's own generator."""
+    rows, m = len(data[1]), len(data[1]) // 5
     with simulation_mode():
         for index in range(replicates):
-            drawn = question.drawn(replicate_key(0, index))
-            train, test = (np.asarray(x[:, 0], int) for x in (drawn.x_train, drawn.x_test))
-            assert len({*train, *test}) == 2 * n + len(test)
-            yield from ((train[:n], test), (train[n:], test))
+            key = jax.random.split(replicate_key(0, index), 3)[0]
+            test, train = np.split(np.asarray(jax.random.permutation(key, rows)), [m])
+            yield from ((train[:n], test), (train[n : 2 * n], test))
 
 
 def within_errors(summary, truth, count=4):
@@ -84,8 +83,9 @@ def test_the_variance_does_not_shrink_when_replicates_share_a_small_table():
     y = np.random.default_rng(0).normal(size=100)
     data, n = (np.ones((100, 1)), y), np.array([10, 40])
     result = simcap.curve(learners.Linear(), data, train_sizes=n, replicates=3000)
-    within_errors(result.summary["variance"], y.var(ddof=1) / n)
-    assert (result.summary["variance"].stderr < 0.04 / n).all()  # a loss of 40% would show
+    variance = result.summary["variance"]
+    within_errors(variance._replace(stderr=variance.replicate_stderr), y.var(ddof=1) / n)
+    assert (variance.replicate_stderr < 0.04 / n).all()  # a loss of 40% would show
     assert result.layout.metrics["squared_bias"].label == "squared bias + noise"
 
 
@@ -109,7 +109,7 @@ def test_findings_name_the_best_its_ties_the_peak_and_where_more_data_hurts():
     assert result.summary["among_best"].mean[1:, 2].round().tolist() == [1, 1, 0]
     assert "cannot be told from it: " in said
     assert "interpolation peak at n = 21, with ridge = 0" in said
-    assert "More data hurts from n = 5 to 21 at ridge = 0." in said
+    assert "More data hurts from n = 5 to 21 at ridge = 0, " in said
     figure = simcap.plot(result)
     assert figure.axes[0].get_xscale() == "symlog"
     assert "cannot be told from the best" in [t.get_text() for t in figure.legends[0].get_texts()]

@@ -1,0 +1,57 @@
+"""The score of always guessing the commonest class or the mean, on a curve's own splits."""
+
+import warnings
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from simcap.curves import threefry
+from simcap.curves.examples import Examples, Side, Trial, take
+from simcap.curves.responses import of_outputs
+from simcap.curves.scoring import Scorecard, labels_of
+from simcap.learners.scores import as_they_are
+from simcap.results.estimates import Estimate
+from simcap.results.result import Result
+
+if TYPE_CHECKING:
+    from simcap.experiments.curve import Curve
+
+_MOST_REPLICATES = 50
+
+
+def guessing(curve: "Curve", result: Result, size: int) -> Estimate | None:
+    """The judging score of a guess at one of the sizes, in the run's first replicates."""
+    if curve.examples is not None and curve.examples.classes.ndim > 1:
+        return None
+    indices = np.arange(min(result.replicates, _MOST_REPLICATES))
+    keys, card = threefry.replicate_keys(result.manifest.seed, indices), curve.scorecard
+    judge = Scorecard(dict(list(card.scorers.items())[:1]), card.has_classes, card.averaged)
+    found = []
+    for index, key in enumerate(keys):
+        (trials,) = curve.plan.trials(np.array([index]), key[None])
+        with warnings.catch_warnings(action="ignore"):  # such as that a guess has no precision
+            found.append(_score(judge, curve.examples_of(key), trials[size]))
+    scores = np.array(found)
+    own = result.estimate(curve.losses[0])
+    overlap = own.overlap[..., size].flat[0] if curve.has_size_axis else own.overlap.flat[0]
+    return Estimate(scores[:, 0], own.sampling, np.asarray(overlap), scores[:, 1])
+
+
+def _score(judge: Scorecard, examples: Examples, trial: Trial) -> np.ndarray:
+    tested, scores = examples.tested, list[np.ndarray]()
+    inputs = partial(take, tested.x, trial.test.rows)
+    for side in trial.trains if judge.averaged else trial.trains[:1]:
+        guess = _guess(examples, side)
+        outputs = np.broadcast_to(guess, (1, len(trial.test.rows), len(guess)))
+        responses = of_outputs(outputs, examples.classes, inputs, as_they_are)
+        scores += judge.scores(responses, labels_of(tested, trial.test), {}).values()
+    return np.mean(scores, axis=0)[0]
+
+
+def _guess(examples: Examples, side: Side) -> np.ndarray:
+    """The classes' shares among the training rows, or the mean of each output."""
+    targets, shares = examples.train.targets[side.labels], labels_of(examples.train, side).shares()
+    if len(examples.classes):
+        return np.bincount(targets, shares, len(examples.classes))
+    return shares @ targets.reshape(len(targets), -1)

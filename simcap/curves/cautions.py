@@ -1,0 +1,157 @@
+"""What a reader should know before trusting a curve: about its data, its splits and its fits."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simcap import learners
+from simcap.curves.examples import Examples
+from simcap.curves.labels import copies_of
+from simcap.curves.reading import DUPLICATES
+from simcap.curves.splits import ListedSplitter
+from simcap.datasets.raw_table import shown
+from simcap.results.result import Result
+from simcap.solvers.estimators import random_states
+
+if TYPE_CHECKING:
+    from simcap.experiments.curve import Curve
+
+TIME_ORDERED = (
+    "Time-ordered splits allow no valid error for new data, so there are no error bars, and no "
+    "difference is called clear. These scores describe the past periods alone."
+)
+_LEAST_COPIES = 0.01
+_GROUP_NAME = re.compile(
+    r"(^|_)(id|group|customer|client|user|patient|subject|participant|household|session|"
+    r"account|device|school|hospital|site)s?($|_)"
+)
+_DATE_NAME = re.compile(r"(^|_)(date|datetime|timestamp)($|_)|^(time|year|month|week|day)$")
+_DATE = re.compile(r"\d{4}-\d\d(-\d\d|$)|\d\d?[./]\d\d?[./]\d{4}")
+# Text with fewer values than this is more likely a kind of thing than a group of rows.
+_MANY_VALUES = 30
+
+
+def about_the_data(curve: "Curve") -> Iterator[str]:
+    """Ways in which the test rows may be closer to the training rows than new data would be."""
+    examples, splitter = curve.examples, curve.splitter
+    assert examples is not None
+    yield from examples.notes
+    if isinstance(splitter, ListedSplitter) and splitter.splits_groups:
+        yield (
+            "cv puts rows of one group on both sides of a split, so the scores are not those of "
+            "new groups; give a number of folds, or a splitter such as GroupKFold."
+        )
+    if examples.test is not None:
+        return
+    yield from _copies(examples)
+    columns = (examples.columns or {}).items()
+    # The groups that a user's own list of splits keeps apart cannot be known.
+    if examples.train.groups is None and (
+        groups := [n for n, c in columns if _looks_like_groups(n, c)]
+    ):
+        yield (
+            f"Column {shown(groups[0])} looks like a group, and the splits do not keep its rows "
+            f"together; to score on new groups, add groups={groups[0]}."
+        )
+    if not splitter.time_ordered and (dates := [n for n, c in columns if _looks_like_dates(n, c)]):
+        yield (
+            f"Column {shown(dates[0])} looks like a date, and the splits mix earlier and later "
+            "rows; to score on the future, sort by it and add cv=TimeSeriesSplit."
+        )
+
+
+def _copies(examples: Examples) -> Iterator[str]:
+    rows = examples.train
+    same = np.column_stack([copies_of(rows.x), rows.targets.reshape(rows.size, -1)])
+    distinct = len(np.unique(same, axis=0))
+    # Copies within one group already stay on one side.
+    apart = (
+        rows.size
+        if rows.groups is None
+        else len(np.unique(np.column_stack([same, rows.groups]), axis=0))
+    )
+    if apart - distinct >= max(_LEAST_COPIES * rows.size, 2):
+        yield (
+            f"{rows.size - distinct:,} of the {rows.size:,} rows are copies of another row. If "
+            "they stand for one example, the scores are too good, since one copy may be trained "
+            f"on and another tested; add groups={DUPLICATES} to keep the copies on one side."
+        )
+
+
+def _words(name: str) -> str:
+    return re.sub(r"\W+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).lower()
+
+
+def _looks_like_groups(name: str, cells: Any) -> bool:
+    import pandas as pd
+
+    cells = pd.Series(cells).dropna()
+    is_text = cells.dtype.kind == "O"
+    if not (is_text or _GROUP_NAME.search(_words(name))) or _looks_like_dates(name, cells):
+        return False
+    count = cells.astype(str).nunique()
+    least = 10 if _GROUP_NAME.search(_words(name)) else _MANY_VALUES
+    return least <= count <= len(cells) / 1.2
+
+
+def _looks_like_dates(name: str, cells: Any) -> bool:
+    import pandas as pd
+
+    first = pd.Series(cells).dropna().head(5)
+    written = len(first) > 0 and all(_DATE.match(str(cell)) for cell in first)
+    return written or bool(_DATE_NAME.search(_words(name)))
+
+
+def about_the_fits(curve: "Curve", result: Result) -> Iterator[str]:
+    """Training sets that lack a class, and what the parts of the loss mean here."""
+    sizes, paired = np.array(curve.sizes), curve.plan.paired
+    if curve.n_classes:
+        short = (result["classes_seen"] < curve.n_classes).reshape(result.replicates, -1)
+        if short.any():
+            n = sizes[short.any(axis=0)].max()
+            yield (
+                f"At n = {n:,}, a class is missing from {short[:, sizes == n].mean():.0%} of the "
+                "training sets, which cannot learn to predict it."
+            )
+    if paired.any() and curve.n_classes:
+        yield "Bias and variance are Kohavi and Wolpert's for the 0-1 loss, and add up to it."
+    if paired.any() and (fixed := _fixed_seeds(curve)):
+        yield (
+            f"{fixed[0]} is fixed, so whatever the learner draws is alike in both fits, and counts "
+            "as bias; set it to None to count it as variance."
+        )
+    if not paired.all():
+        fewer = "" if paired.any() else "; add smaller train_sizes for them"
+        yield (
+            "Bias and variance need two disjoint training sets, so they are given only up to "
+            f"n = {curve.splitter.pairable:,}{fewer}."
+        )
+
+
+def _fixed_seeds(curve: "Curve") -> list[str]:
+    if not isinstance(curve.model, learners.Estimator):
+        return []
+    values = curve.model.estimator.get_params() | {k: v[0] for k, v in curve.settings.items()}
+    return [key for key in random_states(values) if values[key] is not None]
+
+
+def about_the_splits(curve: "Curve") -> str:
+    """How the rows were split, and what the errors then stand for."""
+    splitter, rows = curve.splitter, f"{curve.splitter.rows:,} rows"
+    if splitter.fixed_test:
+        tested = f"tests on the same {splitter.test_size:,} others"
+        how = f"Each replicate draws its training rows from the {rows}, and {tested}."
+        if max(curve.sizes) == splitter.rows:
+            return (
+                f"{how} Errors and intervals count what other test rows would bring, and at n = "
+                f"{splitter.rows:,} not what other training rows would."
+            )
+    elif splitter.count:
+        how = f"Each replicate is one of {splitter.count:,} splits of the {rows}."
+    else:
+        how = f"Each replicate splits the {rows} afresh, and tests on {splitter.test_size:,}."
+    if splitter.time_ordered:
+        return how
+    return f"{how} Errors (±) and 95% intervals are for new data, and allow for the shared rows."

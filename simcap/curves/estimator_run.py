@@ -1,0 +1,202 @@
+"""A curve of an estimator: its fits are handed to worker processes, and only scores come back."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import closing
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simcap.curves.estimator_fits import EstimatorFits, Outcome, Task, probe_rows
+from simcap.curves.examples import Examples, Side, Trial
+from simcap.curves.scoring import Scorecard, Scores
+from simcap.engine.hardware import core_count
+from simcap.engine.workers import CrashError, UnsendableError, Workers
+from simcap.errors import InputError
+from simcap.solvers.estimators import configured, parts_of
+from simcap.solvers.shared_fits import sharing
+
+_LIBRARIES = ("sklearn", "lightgbm", "xgboost")
+_CRASHED = "the fit killed its process, as a crash in compiled code or a lack of memory does"
+
+
+class Family(NamedTuple):
+    """Settings that differ only along one key, with their places among all the settings."""
+
+    setting: dict[str, Any]
+    along: str
+    values: list[int]
+    places: list[int]
+
+    def members(self) -> Iterator["Family"]:
+        """Each setting as a family of its own."""
+        for value, place in zip(self.values, self.places, strict=True):
+            yield Family({**self.setting, self.along: value}, "", [], [place])
+
+
+class EstimatorRun:
+    """Fits every setting on each trial that it is given. It owns its workers until `close`."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        settings: Mapping[str, Sequence[Any]],
+        examples: Examples | None,
+        scorecard: Scorecard,
+        dtype: str,
+        most_tasks: float = math.inf,
+    ) -> None:
+        from sklearn import get_config
+
+        self._settings, self._most_tasks = settings, most_tasks
+        examples = examples and examples._replace(columns=None)  # no fit needs them
+        self._fits = EstimatorFits(estimator, examples, scorecard, dtype, get_config())
+        self._count = math.prod(map(len, settings.values()))
+        # Made in the caller's thread, whose warning filters they are to have.
+        self._workers = self._new_workers()
+
+    def scores(
+        self, trials: Sequence[Trial], examples: Examples | None
+    ) -> list[tuple[Scores, dict[int, str]]]:
+        """For each trial, its measurements with a row per setting, and why any settings failed."""
+        begun = [self._begin("scores", trial, examples) for trial in trials]
+        return [
+            self._gathered(tasks, trial, examples)
+            for tasks, trial in zip(begun, trials, strict=True)
+        ]
+
+    def predictions(self, trials: Sequence[Trial], examples: Examples) -> list[np.ndarray]:
+        """For each trial, the first fit's ``(settings, test rows)`` predictions, or else NaN."""
+        begun = [self._begin("predictions", trial, examples) for trial in trials]
+        predicted = [np.full((self._count, len(trial.test.rows)), np.nan) for trial in trials]
+        for own, tasks in zip(predicted, begun, strict=True):
+            for family, future in tasks:
+                found = None if isinstance(future.exception(), CrashError) else self._result(future)
+                if found is not None:
+                    own[family.places] = found.reshape(len(family.places), -1)
+        return predicted
+
+    def needs_numbers(self, trial: Trial) -> bool:
+        """Whether the estimator fails on the trial's test rows because of their text."""
+        setting = {name: values[0] for name, values in self._settings.items()}
+        future = self._workers.submit("needs_numbers", Task(setting, "", [], trial))
+        return not isinstance(future.exception(), CrashError) and self._result(future)
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def _new_workers(self) -> Workers:
+        count = int(min(core_count(), self._most_tasks))
+        values = itertools.chain(parts_of(self._fits.estimator), *self._settings.values())
+        modules = {type(value).__module__ for value in values}
+        libraries = sorted(name for name in modules if name.partition(".")[0] in _LIBRARIES)
+        try:
+            return Workers(
+                self._fits,
+                count,
+                core_count() // count,
+                [Task.__module__, "sklearn.pipeline", "sklearn.metrics", *libraries],
+            )
+        except UnsendableError as error:
+            raise self._unsendable(error) from None
+
+    def _unsendable(self, error: Exception) -> InputError:
+        return InputError(
+            f"{type(self._fits.estimator).__name__}, or its data or scorer, cannot be sent to the "
+            f"worker processes that fit it ({error}); keep locks, open files and connections out "
+            "of it, and make them inside fit"
+        )
+
+    def _result(self, future: Future[Any]) -> Any:
+        try:
+            return future.result()
+        except UnsendableError as error:
+            raise self._unsendable(error) from None
+
+    @cached_property
+    def _families(self) -> list[tuple[Family, Any]]:
+        """All the settings, in families with the way in which they share a fit, if any."""
+        names, places = list(self._settings), np.arange(self._count)
+        reads_responses = all(
+            each.reads_responses for each in self._fits.scorecard.scorers.values()
+        )
+        along = next((name for name in names if reads_responses and self._may_share(name)), "")
+        others = {name: values for name, values in self._settings.items() if name != along}
+        settings = [
+            dict(zip(others, each, strict=True)) for each in itertools.product(*others.values())
+        ]
+        if not along:
+            return [
+                (Family(setting, "", [], [place]), None) for place, setting in enumerate(settings)
+            ]
+        order, values = np.argsort(self._settings[along]), sorted(self._settings[along])
+        grid = places.reshape(*map(len, self._settings.values()))
+        rows = np.moveaxis(grid, names.index(along), -1)[..., order].reshape(len(settings), -1)
+        return [
+            (
+                Family(setting, along, values, row),
+                sharing(configured(self._fits.estimator, setting), along),
+            )
+            for setting, row in zip(settings, rows.tolist(), strict=True)
+        ]
+
+    def _may_share(self, name: str) -> bool:
+        values, examples = self._settings[name], self._fits.examples
+        counts = len(values) > 1 and all(type(value) is int and value > 0 for value in values)
+        one_output = examples is None or np.size(examples.train.y) == examples.train.size
+        return counts and one_output and sharing(self._fits.estimator, name) is not None
+
+    def _begin(
+        self, method: str, trial: Trial, examples: Examples | None
+    ) -> list[tuple[Family, Future[Any]]]:
+        families, rows = [], min(len(side.rows) for side in trial.trains)
+        for family, way in self._families:
+            if not family.along:
+                families.append(family)
+                continue
+            shared = sum(way.covers(value, rows) for value in family.values) if way else 0
+            if shared:
+                families.append(
+                    family._replace(values=family.values[:shared], places=family.places[:shared])
+                )
+            families += list(family.members())[shared:]
+        return [(family, self._submit(method, family, trial, examples)) for family in families]
+
+    def _submit(
+        self, method: str, family: Family, trial: Trial, examples: Examples | None
+    ) -> Future[Any]:
+        try:
+            return self._workers.submit(method, Task(*family[:3], trial, examples))
+        except UnsendableError as error:
+            raise self._unsendable(error) from None
+
+    def _gathered(
+        self, tasks: list[tuple[Family, Future[Any]]], trial: Trial, examples: Examples | None
+    ) -> tuple[Scores, dict[int, str]]:
+        values, failures = dict[str, np.ndarray](), dict[int, str]()
+        while tasks:
+            family, future = tasks.pop()
+            crashed = isinstance(future.exception(), CrashError)
+            outcome = Outcome({}, {0: _CRASHED}) if crashed else self._result(future)
+            if family.along and not outcome.values:  # a smaller value may succeed by itself
+                tasks += [
+                    (each, self._submit("scores", each, trial, examples))
+                    for each in family.members()
+                ]
+                continue
+            for name, found in outcome.values.items():
+                values.setdefault(name, np.full((self._count, 2), np.nan))[family.places] = found
+            failures |= {family.places[row]: cause for row, cause in outcome.failures.items()}
+        return values, failures
+
+
+def needs_numbers(estimator: Any, setting: Mapping[str, Any], examples: Examples) -> bool:
+    """Whether the estimator fails on a few of the examples because of the text in them."""
+    rows, settings = probe_rows(examples), {name: [value] for name, value in setting.items()}
+    trial = Trial((), Side(rows, rows), np.zeros((2, 2), np.uint32))
+    run = EstimatorRun(estimator, settings, examples, Scorecard({}, False), "float64", 1)
+    with closing(run):
+        return run.needs_numbers(trial)

@@ -1,0 +1,319 @@
+"""From the data that a user hands over to `Examples`.
+
+An estimator gets data in memory as they are. Simcap's own learners, and by default any learner of
+a file, get them encoded: numbers, with a 0/1 column for each category.
+"""
+
+import logging
+import os
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from simcap import learners, sources
+from simcap.curves import labels
+from simcap.curves.estimator_run import needs_numbers
+from simcap.curves.examples import Examples, Rows, take
+from simcap.curves.frames import Table, are_numbers, given_table, is_in_memory, typed_as_given
+from simcap.curves.naming import name_of
+from simcap.datasets import Dataset
+from simcap.datasets.heading import loosely
+from simcap.datasets.loading import is_named, is_pair, load_table, named_dataset
+from simcap.datasets.raw_table import Categories, TableKeys
+from simcap.datasets.table import TypedTable, design_of, held_out_rows, shuffled_rows
+from simcap.errors import InputError
+from simcap.solvers.estimators import parts_of, takes_gaps
+
+logger = logging.getLogger(__name__)
+
+Columns = Literal["auto", "as_given", "encoded"]
+# The value of ``groups`` that keeps the rows with equal inputs together.
+DUPLICATES = "duplicates"
+
+
+class Request(NamedTuple):
+    """Who the data are for, and what the user says of them.
+
+    Attributes:
+        setting: the first value of each of the learner's keys that is to be varied.
+        groups, weights: a value for each row, a column's name, or None.
+    """
+
+    learner: learners.Learner
+    setting: Mapping[str, Any]
+    keys: TableKeys
+    columns: Columns = "auto"
+    groups: Any = None
+    weights: Any = None
+    test_data: Any = None
+
+    @property
+    def estimator(self) -> Any:
+        return self.learner.estimator if isinstance(self.learner, learners.Estimator) else None
+
+    @property
+    def picks_columns(self) -> bool:
+        """Whether the learner holds a ColumnTransformer, which needs a table's own columns."""
+        parts = [] if self.estimator is None else parts_of(self.estimator)
+        return any(hasattr(part, "transformers") for part in parts)
+
+    @property
+    def table_keys(self) -> TableKeys:
+        """The user's keys, with those that follow from the learner."""
+        named = [each for each in (self.groups, self.weights) if isinstance(each, str)]
+        aside = tuple(name for name in named if name != DUPLICATES)
+        refuses = self.keys.missing == "refuse" and self.estimator is not None
+        task = getattr(self.learner, "task", None)
+        keeps_gaps = refuses and takes_gaps(self.estimator)
+        return self.keys._replace(task=task, aside=aside, keeps_gaps=keeps_gaps)
+
+
+def read(data: Any, request: Request) -> Examples:
+    """The examples in ``(X, y)``, a table or its path, a data set or its name, or a pool."""
+    if request.columns == "as_given" and request.estimator is None:
+        raise InputError("columns=as_given is for estimators; simcap's own learners need numbers")
+    if is_named(data):
+        data = named_dataset(data, request.keys)
+    elif isinstance(data, sources.Pool | Dataset):
+        request.keys.refuse(request.keys._fields, "data that are already loaded")
+    if isinstance(data, sources.Pool | Dataset):
+        return _loaded(data, request)
+    if not (
+        is_pair(data) or isinstance(data, str | os.PathLike) or request.keys.target is not None
+    ):
+        raise InputError(
+            f"data of type {type(data).__name__} has no target; give (X, y), the name of a data "
+            "set or a source, or for a table add target="
+        )
+    examples = (
+        _as_given(data, request) if _goes_as_given(data, request) else _encoded(data, request)
+    )
+    for note in examples.notes:
+        logger.warning("%s", note)
+    return examples
+
+
+def _goes_as_given(data: Any, request: Request) -> bool:
+    keys = request.keys
+    if request.estimator is None:  # an array of numbers needs no encoding
+        is_array = is_pair(data) and not hasattr(data[0], "iloc") and are_numbers(data[0])
+        return is_array and keys == TableKeys()
+    if request.columns != "auto":
+        return request.columns == "as_given"
+    if request.picks_columns:
+        return True
+    if not is_in_memory(data) or keys.categorical or keys.numeric or keys.missing == "impute":
+        return False
+    return keys.missing == "refuse" or hasattr(data[0] if is_pair(data) else data, "iloc")
+
+
+def _as_given(data: Any, request: Request) -> Examples:
+    def table_of(source: Any, keys: TableKeys) -> Table:
+        typed = (
+            keys.categorical or keys.numeric or keys.decimal != "auto" or keys.missing == "impute"
+        )
+        if is_in_memory(source) and not typed:
+            return given_table(source, keys)
+        # A pipeline that picks columns by type expects text as pandas reads it.
+        keys = keys._replace(keeps_gaps=keys.keeps_gaps or keys.missing == "impute")
+        return typed_as_given(source, keys, text_as_categories=not request.picks_columns)
+
+    train, test = table_of(data, request.table_keys), None
+    if request.test_data is not None:
+        test = table_of(request.test_data, _test_keys(request))
+        test = test._replace(x=_with_columns_of(train.x, test.x))
+    examples = _assembled(train, test, request)
+    if request.estimator is None:
+        return _in_floats(examples)
+    if not are_numbers(train.x) and needs_numbers(request.estimator, request.setting, examples):
+        note = (
+            f"{name_of(request.learner)} cannot take text, so each category has a 0/1 column of "
+            "its own."
+        )
+        return _encoded(data, request)._replace(notes=(note,))
+    shuffled = not _keeps_own_order(data, request)
+    return examples._replace(order=_table_order(examples.train.size) if shuffled else None)
+
+
+def _keeps_own_order(data: Any, request: Request) -> bool:
+    """Whether the default split draws from the rows as they stand, or from a table's shuffle."""
+    if request.picks_columns and hasattr(request.estimator, "steps"):
+        return True
+    if not is_pair(data) or request.keys != TableKeys():
+        return False
+    return hasattr(request.estimator, "steps") or are_numbers(data[0])
+
+
+def _table_order(count: int) -> np.ndarray:
+    """A table's training rows and then its test rows, as `load_dataset` has them."""
+    return np.roll(shuffled_rows(count), -held_out_rows(count))
+
+
+def _in_floats(examples: Examples) -> Examples:
+    def converted(rows: Rows) -> Rows:
+        if hasattr(rows.x, "toarray"):
+            raise InputError("X is a sparse matrix; pass X.toarray()")
+        x = np.asarray(rows.x, float)
+        if not (finite := np.isfinite(x.reshape(len(x), -1)).all(axis=1)).all():
+            raise InputError(
+                f"X[{finite.argmin()}] holds a NaN or an infinity; add missing='drop' or 'impute'"
+            )
+        return rows._replace(x=x)
+
+    test = examples.test and converted(examples.test)
+    return examples._replace(
+        train=converted(examples.train), test=test, standardized=np.zeros(0, bool)
+    )
+
+
+def _encoded(data: Any, request: Request) -> Examples:
+    keys = request.table_keys
+    typed = _typed(data, keys)
+    x, flags = design_of(typed.inputs, np.arange(np.count_nonzero(typed.kept)), typed.keys)
+    train, test = _table(data, typed, x), None
+    if request.test_data is not None:
+        test = _encoded_like(typed, request)
+    if is_pair(data):  # they keep their own units, as scikit-learn would take them
+        flags = np.zeros(len(flags) if keys.missing == "impute" else 0, bool)
+    examples = _assembled(train, test, request, typed.target)
+    order = _table_order(len(x))
+    return examples._replace(standardized=flags, keeps_gaps=keys.keeps_gaps, order=order)
+
+
+def _typed(data: Any, keys: TableKeys) -> TypedTable:
+    if is_pair(data) and labels.has_several_outputs(data[1]):
+        # The first output stands in for them all, which come back in `_table`.
+        data, keys = (data[0], np.asarray(data[1])[:, 0]), keys._replace(task="regression")
+    return load_table(data, keys)
+
+
+def _table(data: Any, typed: TypedTable, x: np.ndarray) -> Table:
+    y = labels.file_labels(typed.target)
+    if is_in_memory(data) and (is_pair(data) or typed.keys.target in data.columns):
+        own = np.asarray(data[1] if is_pair(data) else data[typed.keys.target])[typed.kept]
+        if labels.has_several_outputs(own):
+            y = own
+        elif isinstance(typed.target, Categories):
+            y = own.reshape(-1)
+    cells = {k: v.codes if isinstance(v, Categories) else v for k, v in typed.inputs.items()}
+    return Table(x, y, typed.kept, typed.aside, cells | typed.aside)
+
+
+def _encoded_like(train: TypedTable, request: Request) -> Table:
+    """The test rows in the training table's encoding. A new category is 0 in all its columns."""
+    categorical = [name for name, held in train.inputs.items() if isinstance(held, Categories)]
+    keys = _test_keys(request)._replace(
+        categorical=tuple(categorical), numeric=tuple(train.inputs.keys() - set(categorical))
+    )
+    test = _typed(request.test_data, keys)
+    inputs: dict[str, np.ndarray | Categories] = {}
+    for name, known in train.inputs.items():
+        inputs[name] = held = test.inputs[name]
+        if isinstance(known, Categories) and isinstance(held, Categories):
+            places = {text: place for place, text in enumerate(known.names)}
+            codes = np.array([*(places.get(text, len(places)) for text in held.names), -1])
+            inputs[name] = Categories(codes[held.codes], known.names)
+    x, _ = design_of(inputs, np.arange(np.count_nonzero(test.kept)), test.keys)
+    return _table(request.test_data, test, x)
+
+
+def _test_keys(request: Request) -> TableKeys:
+    """The table's keys, as far as they apply to the test data."""
+    keys, data = request.table_keys._replace(for_testing=True), request.test_data
+    if not (is_pair(data) or keys.target is not None):
+        raise InputError("test_data has no target; give it as (X, y), like the training data")
+    if is_in_memory(data):
+        keys = keys._replace(header=None, sheet=None, encoding=None)
+    return keys._replace(target=None) if is_pair(data) else keys
+
+
+def _with_columns_of(train: Any, test: Any) -> Any:
+    """The test inputs, with a frame's columns in the training order."""
+    if hasattr(train, "columns") and hasattr(test, "columns"):
+        if lacking := [str(name) for name in train.columns if name not in test.columns]:
+            raise InputError(f"test_data lacks the column {', '.join(lacking)}; add it")
+        return test[train.columns]
+    shapes = [getattr(x, "shape", ())[1:] for x in (train, test)]
+    if shapes[0] != shapes[1]:
+        raise InputError(
+            f"test_data has rows of shape {shapes[1]}, and the training data {shapes[0]}; give "
+            "them the same columns"
+        )
+    return test
+
+
+def _loaded(data: sources.Pool | Dataset, request: Request) -> Examples:
+    pool = data if isinstance(data, sources.Pool) else sources.Resplit.of(data)
+    x, y, x_test, y_test, classes, flags = map(np.asarray, pool.data)
+    test = None
+    if request.test_data is not None:
+        if not is_pair(request.test_data):
+            raise InputError("test_data for a named or loaded data set must be (X, y)")
+        test = given_table(request.test_data, TableKeys())
+        test = test._replace(x=_with_columns_of(x, np.asarray(test.x)))
+        if (test.x.dtype == np.uint8) != (x.dtype == np.uint8):
+            raise InputError(f"test_data holds {test.x.dtype}; give {x.dtype}, like the data set")
+    elif not isinstance(pool, sources.Resplit):
+        test = Table(x_test, y_test, np.ones(len(y_test), bool), {}, {})
+    train = Table(x, y, np.ones(len(y), bool), {}, {})
+    return _assembled(train, test, request, numbers=(y, classes))._replace(standardized=flags)
+
+
+def _assembled(
+    train: Table,
+    test: Table | None,
+    request: Request,
+    typed_target: np.ndarray | Categories | None = None,
+    numbers: tuple[np.ndarray, np.ndarray] | None = None,
+) -> Examples:
+    """The tables with their labels numbered, and with their groups and weights."""
+    if numbers is not None:
+        targets, classes = numbers
+    elif isinstance(typed_target, Categories):
+        targets = typed_target.codes.astype(np.int32)
+        classes = train.y[np.unique(targets, return_index=True)[1]]
+    else:
+        task = request.table_keys.task if typed_target is None else "regression"
+        targets, classes = labels.numbered(train.y, task)
+    rows, tested = _rows(train, targets, request.groups, request.weights), None
+    if test is not None:
+        test_targets, classes = labels.numbered_like(test.y, classes)
+        # Values for each row are those of the training data, but a column may be in both tables.
+        names = [
+            k if isinstance(k, str) and _find(test, k) is not None else None
+            for k in (request.groups, request.weights)
+        ]
+        tested = _rows(test, test_targets, *names)
+    return Examples(rows, tested, classes, columns=train.columns)
+
+
+def _rows(table: Table, targets: np.ndarray, groups: Any, weights: Any) -> Rows:
+    if isinstance(groups, str) and groups == DUPLICATES:
+        groups = labels.copies_of(table.x)
+    elif groups is not None:
+        groups = labels.group_numbers(_per_row(table, "groups", groups))
+    if weights is not None:
+        weights = labels.checked_weights(_per_row(table, "sample_weight", weights))
+    return Rows(table.x, table.y, targets, weights, groups)
+
+
+def _per_row(table: Table, key: str, given: Any) -> Any:
+    if isinstance(given, str):
+        if (values := _find(table, given)) is None:
+            raise InputError(
+                f"{key}={given} names a column, and the data have none; give a value for each row"
+            )
+        return values
+    if np.shape(given) != table.kept.shape:
+        raise InputError(
+            f"{key} has shape {np.shape(given)}, and the data have {len(table.kept):,} rows; give "
+            "a value for each row, or a column's name"
+        )
+    return take(np.asarray(given), np.flatnonzero(table.kept))
+
+
+def _find(table: Table, name: str) -> Any:
+    """The cells of a column that was set aside, whose name may be spelt a little otherwise."""
+    alike = (cells for own, cells in table.aside.items() if loosely(own) == loosely(name))
+    return table.aside[name] if name in table.aside else next(alike, None)

@@ -1,0 +1,227 @@
+"""The scores of a fit on one side of its split. This runs in worker processes, and needs no JAX."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simcap.curves.examples import Examples, Probe, Rows, Side, Trial, take
+from simcap.curves.responses import Responses
+from simcap.curves.usual_scorers import USUAL
+from simcap.errors import InputError, suggestion
+from simcap.solvers.estimators import failure_of
+from simcap.solvers.losses import label_losses
+
+
+class Scorer(NamedTuple):
+    """One of the user's scores.
+
+    Attributes:
+        call: ``call(estimator, X, y)``, as scikit-learn calls a scorer.
+        known_as: its name in scikit-learn, if it was given by that.
+        reads_responses: whether it is sure to ask the estimator for nothing but its predictions.
+    """
+
+    call: Callable[..., Any]
+    known_as: str
+    reads_responses: bool
+
+
+def scorers_of(scoring: Any) -> dict[str, Scorer]:
+    """The scorers that ``scoring=`` asks for, under the names of their metrics."""
+    if scoring is None:
+        return {}
+    if isinstance(scoring, Mapping):
+        named = list(scoring.items())
+    elif isinstance(scoring, list | tuple | set):
+        listed = sorted(scoring, key=str) if isinstance(scoring, set) else scoring
+        named = [(s if isinstance(s, str) else getattr(s, "__name__", "score"), s) for s in listed]
+    else:
+        named = [(scoring if isinstance(scoring, str) else "score", scoring)]
+    scorers = {name: _scorer(given) for name, given in named}
+    if not named or len(scorers) < len(named):
+        raise InputError("scoring must name one score or more, each once; give a dict to name them")
+    for name in scorers:
+        if not f"test_{name}".isidentifier():
+            raise InputError(f"scoring names a score {name!r}; use only letters, digits and _")
+    return scorers
+
+
+def _scorer(given: Any) -> Scorer:
+    from sklearn.metrics import get_scorer, get_scorer_names
+
+    if isinstance(given, str):
+        names = get_scorer_names()
+        if given not in names:
+            hint = f"did you mean neg_{given}?" if f"neg_{given}" in names else None
+            raise InputError(f"scoring={given} is unknown; {hint or suggestion(given, names)}")
+        return Scorer(get_scorer(given), given, True)
+    if not callable(given):
+        raise InputError(f"scoring={given!r} is not allowed; give a scorer's name, or a callable")
+    if inspect.isfunction(given) and not _takes_three_arguments(given):
+        raise InputError(
+            f"scoring is given {given.__name__}, which does not take (estimator, X, y); if it is "
+            f"a metric of labels and predictions, pass make_scorer({given.__name__})"
+        )
+    return Scorer(given, "", type(given) is type(get_scorer("accuracy")))
+
+
+def _takes_three_arguments(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind(None, None, None)
+    except TypeError:
+        return False
+    return not function.__module__.startswith("sklearn.metrics")
+
+
+class Labels(NamedTuple):
+    """What one side of a split is scored against."""
+
+    y: Any
+    weights: np.ndarray | None
+    probe: Probe | None
+
+    def shares(self, *, probed: bool = False) -> np.ndarray:
+        """Each row's share in a mean, under the probe if it is ``probed``."""
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights
+        if probed and self.probe:
+            weights = weights * self.probe.repeats
+        with np.errstate(invalid="ignore"):
+            return weights / weights.sum()
+
+    def tally(self) -> np.ndarray:
+        """``(rows, 2)`` factors that turn the rows' losses into their mean and into its swing."""
+        plain = self.shares()
+        scale = self.probe.scale if self.probe else 0
+        return np.column_stack([plain, scale * (self.shares(probed=True) - plain)])
+
+
+# By a score's name, its value and its swing at each setting, as (settings, 2).
+Scores = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """What is measured of each fit: the user's scores, or else the plain loss.
+
+    Attributes:
+        has_classes: whether the plain loss is the error rate, and not the squared error.
+        averaged: whether a score is the mean of a trial's two fits. Otherwise the second serves
+            only for the variance.
+    """
+
+    scorers: Mapping[str, Scorer]
+    has_classes: bool
+    averaged: bool = True
+
+    @property
+    def loss(self) -> str:
+        return "error" if self.has_classes else "mse"
+
+    @property
+    def names(self) -> Sequence[str]:
+        return list(self.scorers) or [self.loss]
+
+    def plain_loss(self, predicted: np.ndarray, labels: Labels) -> np.ndarray:
+        """The loss of ``(settings, rows, ...)`` predicted labels, and its swing."""
+        return label_losses(predicted, np.asarray(labels.y), self.has_classes) @ labels.tally()
+
+    def scores(self, responses: Responses, labels: Labels, failures: dict[int, str]) -> Scores:
+        """Each of `names`. A score that cannot be had is NaN, and its cause joins ``failures``."""
+        if not self.scorers:
+            return {self.loss: self.plain_loss(responses.get("predict"), labels)}
+        return {
+            name: _scored(name, scorer, responses, labels, failures)
+            for name, scorer in self.scorers.items()
+        }
+
+
+def _scored(
+    name: str, scorer: Scorer, responses: Responses, labels: Labels, failures: dict[int, str]
+) -> np.ndarray:
+    def under(probed: bool, causes: dict[int, str]) -> np.ndarray:
+        usual = USUAL.get(scorer.known_as)
+        values = usual and usual(responses, np.asarray(labels.y), labels.shares(probed=probed))
+        if values is None:
+            rows = np.arange(len(labels.y))
+            rows = rows.repeat(labels.probe.repeats) if probed and labels.probe else rows
+            values = _by_calling(name, scorer, responses, labels, rows, causes)
+        return values
+
+    plain = under(False, failures)
+    swing = labels.probe.scale * (under(True, {}) - plain) if labels.probe else 0 * plain
+    return np.column_stack([plain, swing])
+
+
+def _by_calling(
+    name: str,
+    scorer: Scorer,
+    responses: Responses,
+    labels: Labels,
+    rows: np.ndarray,
+    failures: dict[int, str],
+) -> np.ndarray:
+    values = np.full(responses.settings, np.nan)
+    weights = {} if labels.weights is None else {"sample_weight": labels.weights[rows]}
+    for setting in range(responses.settings):
+        try:
+            model, x = responses.for_scorer(setting, rows, stand_in=scorer.reads_responses)
+            value = scorer.call(model, x, take(labels.y, rows), **weights)
+        except Exception as error:  # whatever the user's scorer raises
+            failures.setdefault(setting, f"scoring {name}: {failure_of(error)}")
+            continue
+        if isinstance(value, Mapping) or np.ndim(value):
+            raise InputError(
+                f"the scorer {name} returns a {type(value).__name__}; return one number, and give "
+                "several scorers as scoring={name: scorer, ...}"
+            )
+        values[setting] = value
+        if np.isnan(values[setting]):
+            failures.setdefault(setting, f"the score {name} is not defined on these rows")
+    return values
+
+
+def labels_of(rows: Rows, side: Side) -> Labels:
+    return Labels(take(rows.y, side.labels), take(rows.weights, side.rows), side.probe)
+
+
+def measured(
+    card: Scorecard,
+    examples: Examples,
+    trial: Trial,
+    fits: Iterable[tuple[Responses, Responses]],
+    failures: dict[int, str],
+) -> Scores:
+    """What a trial measures, given each fit's responses on its training and its test rows.
+
+    Returns:
+        ``train_NAME`` and ``test_NAME`` for each score, as `Scorecard.averaged` over the fits. For
+        two fits also ``variance`` and the plain test loss. Where the truth is known also
+        ``excess``, the loss against it, and ``noise``, that of the truth itself.
+    """
+    tested, paired = labels_of(examples.tested, trial.test), len(trial.trains) == 2
+    truth = take(examples.tested.truth, trial.test.rows)
+    each, predicted = list[Scores](), []
+    for side, (train, test) in zip(trial.trains, fits, strict=True):
+        if paired:
+            predicted.append(test.get("predict"))
+        if each and not card.averaged:
+            break
+        values = {f"test_{k}": v for k, v in card.scores(test, tested, failures).items()}
+        trained = card.scores(train, labels_of(examples.train, side), failures)
+        values |= {f"train_{name}": score for name, score in trained.items()}
+        if paired and card.scorers:
+            values[f"test_{card.loss}"] = card.plain_loss(predicted[-1], tested)
+        if truth is not None:
+            values["excess"] = card.plain_loss(test.get("predict"), tested._replace(y=truth))
+        each.append(values)
+    values = {name: np.mean([own[name] for own in each], axis=0) for name in each[0]}
+    if paired:
+        values["variance"] = (
+            label_losses(predicted[0], predicted[1], card.has_classes) @ tested.tally() / 2
+        )
+    if truth is not None:
+        values["noise"] = card.plain_loss(truth[None], tested)
+    return values

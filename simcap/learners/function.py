@@ -1,0 +1,102 @@
+"""A learner that is a plain JAX function."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, ClassVar, Self
+
+import jax.numpy as jnp
+from jax import Array
+
+from simcap.engine.tracing import is_tracing_error
+from simcap.errors import InputError
+from simcap.learners.learner import Over
+from simcap.sources import Sample
+
+_SUPPLIED = ("key", "sample_weight")
+
+
+@dataclasses.dataclass(frozen=True)
+class Function:
+    """Wraps ``function(x_train, y_train, x, **keys)``, which returns its predictions at ``x``.
+
+    ``y_train`` is ``(rows,)`` for a regression, and otherwise has a column for each output or a
+    0/1 column for each class. The predictions have the same form, and the largest column names the
+    class. An argument named ``key`` gets a random key, and one named ``sample_weight`` the rows'
+    weights or None. The function's other arguments are the learner's keys.
+    """
+
+    function: Callable[..., Any]
+    values: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    axes: ClassVar[tuple[str, ...]] = ()
+    traceable: ClassVar[bool] = True
+
+    @property
+    def keys(self) -> list[str]:
+        return _own_arguments(self.function)[3:]
+
+    @property
+    def takes_weights(self) -> bool:
+        return "sample_weight" in inspect.signature(self.function).parameters
+
+    def replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, values={**self.values, **changes})
+
+    def predict(
+        self, key: Array, sample: Sample, over: Over, weights: Array | None = None
+    ) -> Array:
+        signature, x, outputs = (
+            inspect.signature(self.function),
+            sample.inputs,
+            sample.y_train.shape[1],
+        )
+        y = sample.y_train[:, 0] if outputs == 1 else sample.y_train
+        offered = {"key": key, "sample_weight": weights}
+        arguments = dict(zip(_own_arguments(self.function), (sample.x_train, y, x), strict=False))
+        arguments |= {name: offered[name] for name in _SUPPLIED if name in signature.parameters}
+        arguments |= self.values
+        for name in self.keys:
+            if (
+                name not in arguments
+                and signature.parameters[name].default is inspect.Parameter.empty
+            ):
+                raise InputError(
+                    f"the learner's {name} has no value; give it a default, or list values in over"
+                )
+        try:
+            predicted = jnp.asarray(self.function(**arguments))
+        except (TypeError, IndexError) as error:
+            if not is_tracing_error(error):
+                raise
+            raise InputError(
+                "the learner's function cannot be traced by JAX; use jax.numpy in place of NumPy, "
+                "and jnp.where in place of if, or write it as a scikit-learn estimator"
+            ) from error
+        if predicted.shape not in ((len(x), *y.shape[1:]), (len(x), outputs)):
+            raise InputError(
+                f"the learner's function returns the shape {predicted.shape}; return "
+                f"{(len(x), *y.shape[1:])}, a prediction for each row of its third argument"
+            )
+        return predicted.reshape(len(x), outputs).astype(sample.y_train.dtype)
+
+
+def is_fitting_function(given: Any, keys: Collection[str]) -> bool:
+    """Whether this fits and predicts, as opposed to making a learner out of these keys."""
+    if not callable(given) or isinstance(given, type) or hasattr(given, "predict"):
+        return False
+    try:
+        parameters = inspect.signature(given).parameters
+    except (TypeError, ValueError):  # some built-in functions have no signature
+        return False
+    leading = _own_arguments(given)[:3]
+    required = [name for name in leading if parameters[name].default is inspect.Parameter.empty]
+    return len(set(required) - set(keys)) == 3
+
+
+def _own_arguments(function: Callable[..., Any]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    named = [
+        each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    return [name for name in named if name not in _SUPPLIED]
