@@ -72,39 +72,63 @@ def forecast_accuracy(rounds: int) -> Iterator[Row]:
 
 
 def forecast_mark(rounds: int) -> Iterator[Row]:
-    """Fourier and ReLU features of 300 rows at 3 n × 7 p × 4 ridges, against 50 replicates."""
-    from mlxtend import data as tables
-    from sklearn import datasets
-
-    cars, mileage = tables.autompg_data()
-    pools = {
-        "digits": datasets.load_digits(return_X_y=True),
-        "diabetes": datasets.load_diabetes(return_X_y=True),
-        "breast cancer": datasets.load_breast_cancer(return_X_y=True),
-        "wine (new)": datasets.load_wine(return_X_y=True),
-        "Boston housing (new)": tables.boston_housing_data(),
-        "auto-mpg (new)": (cars[:, :7], mileage),
-        "MNIST-1D (new)": load_dataset("mnist1d")[:2],
-    }
+    """Fourier and ReLU features of small tables at 3 n × 7 p × 4 ridges, against 100 replicates."""
     over: Any = {"ridge": [0, 1e-3, 0.1, 1], "features": [5, 12, 25, 50, 100, 300, 1000]}
-    for name, (x, y) in pools.items():
-        rows = np.random.default_rng(0).permutation(len(y))[:300]
-        data = load_dataset((x[rows], y[rows]))
-        sizes = [round(share * len(rows)) for share in (0.08, 0.25, 0.7)]
+    for name, data, rows in _small_tables():
+        sizes = [round(share * rows) for share in (0.08, 0.25, 0.7)]
         errors, marks = [], []
         for kind in ("fourier", "relu"):
             learner = learners.RandomFeatures().replace(feature_map=kind)
             forecast = simcap.forecast(learner, data, over, train_sizes=sizes)
-            truth = _simulated(learner, data, over, sizes, 50).summary["test_mse"].mean
+            curve = simcap.curve(learner, data, over, train_sizes=sizes, replicates=100)
+            truth = curve.summary["test_mse"].mean
             errors.append(np.abs(forecast["test_mse"].to_numpy() / truth - 1))
             marks.append(forecast["untrusted"].to_numpy())
         yield {"data": name} | _marking(np.array(errors), np.array(marks))
 
 
+def _small_tables() -> Iterator[tuple[str, Any, int]]:
+    """Each name, its data and its rows. A `Dataset` is standardised, and a pair is not."""
+    from mlxtend import data as tables
+    from sklearn import datasets
+
+    cars, mileage = tables.autompg_data()
+    real = {
+        "digits": datasets.load_digits(return_X_y=True),
+        "diabetes": datasets.load_diabetes(return_X_y=True),
+        "breast cancer": datasets.load_breast_cancer(return_X_y=True),
+        "wine": datasets.load_wine(return_X_y=True),
+        "Boston housing": tables.boston_housing_data(),
+        "auto-mpg": (cars[:, :7], mileage),
+        "MNIST-1D": load_dataset("mnist1d")[:2],
+    }
+    for name, (x, y) in real.items():
+        rows = np.random.default_rng(0).permutation(len(y))[:300]
+        yield name, load_dataset((x[rows], y[rows])), len(rows)
+
+    rng = np.random.default_rng(0)
+
+    def labelled(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        signal = x @ rng.normal(size=x.shape[1])
+        return x, signal / signal.std() + 0.3 * rng.normal(size=len(x))
+
+    def one_hot(levels: list[int], decay: float) -> np.ndarray:
+        weights = (np.arange(1.0, count + 1) ** -decay for count in levels)
+        return np.hstack([rng.multinomial(1, w / w.sum(), 300) for w in weights]).astype(float)
+
+    x, y = labelled(rng.normal(size=(500, 20)))
+    x[0, 0] = 100
+    yield "normals, one cell of 100", (x, y), 500
+    yield "the same, standardised", load_dataset((x, y)), 500
+    yield "one-hot, even levels", labelled(one_hot([10] * 4, 0)), 300
+    yield "one-hot, rare levels", labelled(one_hot([20] * 3, 1.2)), 300
+    yield "one-hot, repeated rows", labelled(one_hot([4, 6], 0.5)), 300
+
+
 def _marking(error: np.ndarray, marked: np.ndarray) -> Row:
     right, marked = error <= 0.15, marked.astype(bool)
     return {
-        "cells unmarked": f"{np.sum(~marked)} of {marked.size}",
-        "of those, within 15%": str(np.sum(right & ~marked)),
+        "cells unmarked": f"{np.sum(~marked)} of {marked.size} ({np.mean(~marked):.0%})",
+        "of those, within 15%": f"{np.sum(right & ~marked)} ({right[~marked].mean():.0%})",
         "of the marked, within 15%": str(np.sum(right & marked)),
     }

@@ -27,6 +27,11 @@ _BANDWIDTH_STEP = 1.04
 _CHEAP_ROWS = 2000
 # Below this share of the threshold, a ridge does nothing for a unit that is almost never on.
 _SLIGHT_RIDGE = 0.01
+# How far a forecast may move, in logs, with a fifth fewer features. These limits and the next were
+# chosen against simulations on the data that docs/forecast.md names.
+_FEWER, _MOST_LOSS_CHANGE, _MOST_BIAS_CHANGE = 0.8, 0.05, 0.12
+# How much larger, in mean square, scaling by the training rows may leave the other rows.
+_MOST_STRETCH, _STRETCH_SAMPLES = 1.35, 20
 
 
 class Kernel(NamedTuple):
@@ -56,6 +61,8 @@ class Forecaster:
         sample = _prepared(pool, Sample(x[picked], y[picked], x[:1], y[:1]))
         sample = jax.device_get(sample).flat().with_targets(pool.n_classes)
         self.x, self.targets = sample.x_train, sample.y_train
+        self._scaled = np.flatnonzero(pool.data.standardized)
+        self._stretches: dict[int, float] = {}
         self._spectra: dict[Kernel, Spectrum] = {}
         self._bandwidths: dict[tuple[str, int], float] = {}
         self._latest: dict[Kernel, tuple[np.ndarray, np.ndarray]] = {}
@@ -72,9 +79,8 @@ class Forecaster:
         values = {name: np.empty(shape, bool if name == "untrusted" else float) for name in names}
         for kernel, index, cells in sorted(self._groups(learner, over, sizes), key=lambda g: g[0]):
             forecast = self.spectrum(kernel).forecast(cells)
-            slight = cells.ridge * len(self.x) < _SLIGHT_RIDGE * forecast.threshold * cells.n
-            dead_units = (kernel.kind == "relu") & slight & (np.asarray(cells.features) < cells.n)
-            found = [forecast.loss, forecast.degrees_of_freedom, forecast.untrusted | dead_units]
+            untrusted = self._untrusted(kernel, cells, forecast)
+            found = [forecast.loss, forecast.degrees_of_freedom, untrusted]
             if per_row:
                 found[0], error = self._per_row(kernel, cells, forecast)
                 found.append(error)
@@ -90,6 +96,38 @@ class Forecaster:
         if kernel not in self._spectra:
             self._spectra[kernel] = Spectrum(*self._decomposed(kernel), self._centred(kernel))
         return self._spectra[kernel]
+
+    def _untrusted(self, kernel: Kernel, cells: Cells, forecast: Forecast) -> np.ndarray:
+        """The spectrum's own mark, and the cells where the learner is not what the formula takes.
+
+        The formula takes random features for Gaussian, and the inputs' scales for fixed.
+        """
+        n, features, ridge, _ = map(np.asarray, cells)
+        untrusted = forecast.untrusted.copy()
+        # Waves are bounded, however far out a row lies.
+        if kernel.kind != "fourier" and self._stretch(int(n)) > _MOST_STRETCH:
+            return np.ones_like(untrusted)
+        if np.isinf(features).all():
+            return untrusted
+        # Real features are worth more or fewer than as many Gaussian ones.
+        fewer = self.spectrum(kernel).forecast(cells._replace(features=_FEWER * features))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            loss_change = np.log(fewer.loss / forecast.loss)
+            bias_change = loss_change - np.log(fewer.amplification / forecast.amplification)
+        untrusted |= bias_change > _MOST_BIAS_CHANGE
+        if kernel.kind == "relu":  # its units differ widely in size, and some are almost never on
+            slight = ridge * len(self.x) < _SLIGHT_RIDGE * forecast.threshold * n
+            untrusted |= (np.abs(loss_change) > _MOST_LOSS_CHANGE) | (slight & (features < n))
+        return untrusted
+
+    def _stretch(self, n: int) -> float:
+        """The other rows' mean square when n rows set the columns' scales, over that of the n."""
+        if not self._scaled.size:
+            return 1.0
+        if n not in self._stretches:
+            excess = _excess_squares(self.x[:, self._scaled], n)
+            self._stretches[n] = 1 + excess / (self.x.var(axis=0).sum() or 1)
+        return self._stretches[n]
 
     def _groups(self, learner: Any, over: Over, sizes: Sequence[int]) -> list[tuple]:
         """Each kernel with an index into the surface, and the cells there, which share it."""
@@ -185,6 +223,17 @@ def _bandwidth(kind: str, x: np.ndarray) -> float:
     distinct = np.array(list({row.tobytes(): row for row in x + 0}.values()))
     with np.errstate(all="ignore"):
         return float(placed(kind, distinct, len(distinct), None)[1])
+
+
+def _excess_squares(x: np.ndarray, n: int) -> float:
+    """By how much a row's squared norm exceeds a training row's, once n rows standardise ``x``."""
+    excesses = []
+    for start in np.linspace(0, len(x), _STRETCH_SAMPLES, endpoint=False).astype(int):
+        train, others = centred(*np.split(np.roll(x, -start, axis=0), [n]))
+        variances, squares = np.mean(train**2, axis=0), np.mean(others**2, axis=0)
+        varies = variances > 0
+        excesses.append(np.sum(squares[varies] / variances[varies] - 1))
+    return float(np.mean(excesses))
 
 
 def _raw(x: np.ndarray, kernel: Kernel) -> tuple[np.ndarray, np.ndarray]:

@@ -14,9 +14,11 @@ from numpy.typing import ArrayLike
 # Sums over the spectrum are tabulated in log γ at this spacing, and then interpolated.
 _SPACING, _REACH, _COARSE = 0.05, 25, 8
 _HALVINGS = 50
-# Chosen against simulations on MNIST, digits, diabetes and breast cancer.
+# Chosen against simulations on the data that docs/forecast.md names.
 _MOST_DOUBT = 0.11
 _MOST_SKEW = 0.7
+_MOST_IMBALANCE = 0.12
+_MOST_REMOTENESS = 0.25
 
 
 class Cells(NamedTuple):
@@ -31,14 +33,18 @@ class Cells(NamedTuple):
 class Forecast(NamedTuple):
     """``threshold`` is γ, the eigenvalue whose direction is half learnt.
 
+    ``amplification`` is the factor by which the variance from the sample raises the loss.
+
     A cell is ``untrusted`` where the terms that the formula leaves out are large: rows that differ
-    in leverage, and few rows or features, each as much as the fit amplifies them.
+    in leverage or in loss, and few rows or features, each as much as the fit amplifies them. It is
+    also untrusted where a few rows lie far from all the others.
     """
 
     loss: np.ndarray
     degrees_of_freedom: np.ndarray
     untrusted: np.ndarray
     threshold: np.ndarray
+    amplification: np.ndarray
 
 
 class Spectrum:
@@ -69,7 +75,10 @@ class Spectrum:
         outside = np.maximum(1 - np.sum(vectors**2, axis=1), 0) * (self.rank < self.rows)
         residuals = np.tensordot(kept[:, :, None] * along, vectors, (1, 1)).swapaxes(1, 2)
         losses = np.sum((residuals + beyond * (self.rank < self.rows)) ** 2, axis=2)
-        self._skew = self._logs[::_COARSE][near], _skew(losses, kept @ (vectors**2).T + outside)
+        logs, spare = self._logs[::_COARSE][near], kept @ (vectors**2).T + outside
+        self._skew = logs, _skew(losses, spare)
+        self._concentration = logs, _concentration(losses)
+        self._remoteness = logs, _remoteness(leverages[near], spare)
 
     def forecast(self, cells: Cells, *, reweighted: bool = True) -> Forecast:
         """The mean held-out squared loss, summed over the outputs, for n below the pool's size.
@@ -91,10 +100,18 @@ class Spectrum:
         peak = (ridge == 0) & (np.minimum(p, self.rank) == n)
         amplification = gains[0] * (N - d)
         unevenness = np.interp(log_gamma, self._logs[::_COARSE], self._unevenness)
+        imbalance = np.maximum(np.abs(skew), np.interp(log_gamma, *self._concentration))
         with np.errstate(invalid="ignore"):
             doubt = unevenness * (amplification - 1) + amplification / n + 0.5 / p
-        untrusted = peak | ~(doubt <= _MOST_DOUBT) | (np.abs(skew) * (r > 0) > _MOST_SKEW)
-        return Forecast(np.where(peak, np.inf, loss), d, untrusted, np.exp(log_gamma))
+            untrusted = (
+                peak
+                | ~(doubt <= _MOST_DOUBT)
+                | (np.abs(skew) * (r > 0) > _MOST_SKEW)
+                | (imbalance * (amplification - 1) > _MOST_IMBALANCE)
+                | (np.interp(log_gamma, *self._remoteness) > _MOST_REMOTENESS)
+            )
+        loss = np.where(peak, np.inf, loss)
+        return Forecast(loss, d, untrusted, np.exp(log_gamma), amplification)
 
     def _log_threshold(self, n: np.ndarray, p: np.ndarray, ridge: np.ndarray) -> np.ndarray:
         """The root of γ(1 − d/p)(n − d) = ridge·(N − d) whose degrees of freedom d fit n and p."""
@@ -116,3 +133,20 @@ def _skew(losses: np.ndarray, spare: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = (spare.mean(axis=1, keepdims=True) / spare) ** 2
         return np.nan_to_num(np.log(np.sum(losses * shares, 1) / np.sum(losses, 1))).clip(-9, 9)
+
+
+def _concentration(losses: np.ndarray) -> np.ndarray:
+    """The sum of the rows' squared shares of the loss: 1 if it all falls on one row."""
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(np.sum((losses / losses.sum(axis=1, keepdims=True)) ** 2, axis=1))
+
+
+def _remoteness(leverages: np.ndarray, spare: np.ndarray) -> np.ndarray:
+    """How far the mean of h/(1 − h) is, in logs, from its value with all leverages h made equal.
+
+    That ratio is how uncertain the fit is at a row when the row is left out. Unlike the leverage
+    it has no upper limit, so one far row shows in its mean.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        equal = leverages.mean(axis=1) / spare.mean(axis=1)
+        return np.nan_to_num(np.log(np.mean(leverages / spare, axis=1) / equal)).clip(-9, 9)

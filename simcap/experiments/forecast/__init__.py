@@ -124,7 +124,7 @@ class Forecast(Question):
             fix = ", or try method=per_row" * (self.method == "spectrum")
             said.append(
                 f"{marked.sum():,} of {marked.size:,} cells are marked untrusted: near a peak, or "
-                "where rows differ in leverage, the true loss may be several times as high. "
+                "with few features or unusual rows, the true loss may be several times as high. "
                 f"Simulate those with curve{fix}."
             )
         return said
