@@ -8,6 +8,8 @@
 #include <cstring>
 #include <vector>
 
+#include "panels.h"
+
 namespace simcap {
 
 // A key, or 64 random bits.
@@ -15,22 +17,60 @@ struct Words {
   uint32_t high, low;
 };
 
-// Threefry-2x32 (Salmon et al. 2011). JAX's split, fold_in and bits are all this of a counter.
-inline Words threefry(Words key, uint64_t counter) {
+// Threefry-2x32 (Salmon et al. 2011) of the counters (x, y), in place. Each round waits for the
+// last, so several counters, or vectors of them, go in step to keep the processor busy.
+template <typename Word, size_t Count>
+inline void scramble(Words key, Word (&x)[Count], Word (&y)[Count]) {
   constexpr int rotations[2][4] = {{13, 15, 26, 6}, {17, 29, 16, 24}};
   const uint32_t schedule[3] = {key.high, key.low, key.high ^ key.low ^ 0x1BD11BDA};
-  uint32_t x = uint32_t(counter >> 32) + key.high, y = uint32_t(counter) + key.low;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < Count; i++) x[i] += key.high, y[i] += key.low;
 #pragma GCC unroll 5
   for (uint32_t group = 0; group < 5; group++) {
 #pragma GCC unroll 4
     for (int by : rotations[group % 2]) {
-      x += y;
-      y = (y << by | y >> (32 - by)) ^ x;
+#pragma GCC unroll 4
+      for (size_t i = 0; i < Count; i++) {
+        x[i] += y[i];
+        y[i] = (y[i] << by | y[i] >> (32 - by)) ^ x[i];
+      }
     }
-    x += schedule[(group + 1) % 3];
-    y += schedule[(group + 2) % 3] + group + 1;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < Count; i++) {
+      x[i] += schedule[(group + 1) % 3];
+      y[i] += schedule[(group + 2) % 3] + group + 1;
+    }
   }
-  return {x, y};
+}
+
+// JAX's split, fold_in and bits are all this of a counter.
+inline Words threefry(Words key, uint64_t counter) {
+  uint32_t x[1] = {uint32_t(counter >> 32)}, y[1] = {uint32_t(counter)};
+  scramble(key, x, y);
+  return {x[0], y[0]};
+}
+
+// `threefry` of kBlock counters from `start`, which is a multiple of kBlock.
+constexpr int kBlock = 64;
+inline void threefry_block(Words key, uint64_t start, uint32_t* high, uint32_t* low) {
+  using Bits = uint32_t __attribute__((vector_size(sizeof(Vector))));
+  constexpr int count = 4;
+  Bits lanes = {};
+  for (int lane = 0; lane < kWidth; lane++) lanes[lane] = lane;
+  for (int first = 0; first < kBlock; first += count * kWidth) {
+    Bits x[count], y[count];
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+      x[i] = Bits{} + uint32_t(start >> 32);
+      y[i] = lanes + uint32_t(start + first + i * kWidth);
+    }
+    scramble(key, x, y);
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+      std::memcpy(high + first + i * kWidth, &x[i], sizeof(Bits));
+      std::memcpy(low + first + i * kWidth, &y[i], sizeof(Bits));
+    }
+  }
 }
 
 template <typename To, typename From>
@@ -40,22 +80,39 @@ To same_bits(From value) {
   return result;
 }
 
+// The polynomial by Estrin's scheme, whose steps wait for one another less than Horner's do.
 template <size_t Terms>
-double horner(const std::array<double, Terms>& coefficients, double x) {
-  double total = coefficients[Terms - 1];
-#pragma GCC unroll 16
-  for (size_t k = 2; k <= Terms; k++) total = total * x + coefficients[Terms - k];
-  return total;
+inline double polynomial(const std::array<double, Terms>& c, double x) {
+  static_assert(Terms == 7 || Terms == 8);
+  const double square = x * x, last = Terms == 8 ? c[6] + c[Terms - 1] * x : c[6];
+  const double low = (c[0] + c[1] * x) + (c[2] + c[3] * x) * square;
+  return low + ((c[4] + c[5] * x) + last * square) * (square * square);
 }
 
-// sin(πt) for |t| ≤ ½, by its Taylor series.
+// A series on [0, end] in fewer terms. Each top term is traded for lower ones by taking away a
+// multiple of Chebyshev's polynomial, which changes the values least.
+template <size_t Kept, size_t Terms>
+constexpr std::array<double, Kept> economised(std::array<double, Terms> c, double end) {
+  for (size_t n = Terms - 1; n >= Kept; n--) {
+    double term = c[n];
+    for (size_t k = n; k > 0; k--) {
+      term *= -end * k * (2 * k - 1) / (2.0 * (n + k - 1) * (n - k + 1));
+      c[k - 1] -= term;
+    }
+  }
+  std::array<double, Kept> kept = {};
+  for (size_t k = 0; k < Kept; k++) kept[k] = c[k];
+  return kept;
+}
+
+// sin(πt) for |t| ≤ ½, from its Taylor series.
 inline double sin_pi(double t) {
   constexpr auto series = [] {
     std::array<double, 11> c = {M_PI};
     for (size_t k = 1; k < c.size(); k++) c[k] = -c[k - 1] * M_PI * M_PI / (2 * k * (2 * k + 1));
-    return c;
+    return economised<8>(c, 0.25);
   }();
-  return t * horner(series, t * t);
+  return t * polynomial(series, t * t);
 }
 
 // log x, as a multiple of log 2 and the series of 2 atanh((m − 1)/(m + 1)) for m in [√½, √2).
@@ -63,14 +120,14 @@ inline double log_positive(double x) {
   constexpr auto series = [] {
     std::array<double, 10> c = {};
     for (size_t k = 0; k < c.size(); k++) c[k] = 2.0 / (2 * k + 1);
-    return c;
+    return economised<7>(c, 17 - 12 * M_SQRT2);
   }();
   constexpr uint64_t one = 0x3FF0000000000000, root_half = 0x3FE6A09E667F3BCD;
   const uint64_t bits = same_bits<uint64_t>(x), biased = (bits + one - root_half) >> 52;
   const double m = same_bits<double>(bits + one - (biased << 52)), s = (m - 1) / (m + 1);
   // AVX2 cannot convert 64-bit integers, so the exponent is read as the last digits of 2⁵².
   const double exponent = same_bits<double>(biased | 0x4330000000000000) - (0x1p52 + 1023);
-  return exponent * M_LN2 + s * horner(series, s * s);
+  return exponent * M_LN2 + s * polynomial(series, s * s);
 }
 
 inline double open_uniform(uint32_t high) { return (int32_t(high >> 1) + 0.5) * 0x1p-31; }
@@ -81,27 +138,28 @@ inline double signed_radius(uint32_t high, double log_uniform) {
 }
 inline double half_turns(uint32_t low) { return (int32_t(low) + 0.5) * 0x1p-32; }
 
+inline double first_normal(Words bits) {
+  const double radius = signed_radius(bits.high, log_positive(open_uniform(bits.high)));
+  return radius * sin_pi(half_turns(bits.low));
+}
+
 // All the pairs' sines come first, and then their cosines.
 inline void normals(Words key, int64_t count, double* out) {
-  constexpr int block = 64;
   const int64_t pairs = (count + 1) / 2;
-  for (int64_t start = 0; start < pairs; start += block) {
+  for (int64_t start = 0; start < pairs; start += kBlock) {
     // Short loops, since the processor overlaps the chains of several turns only if they are short.
-    uint32_t high[block], low[block];
-    double radius[block];
-    for (uint32_t i = 0; i < block; i++) {
-      const Words bits = threefry(key, start | i);
-      high[i] = bits.high, low[i] = bits.low;
-    }
-    for (int i = 0; i < block; i++) radius[i] = log_positive(open_uniform(high[i]));
-    for (int i = 0; i < block; i++) radius[i] = signed_radius(high[i], radius[i]);
-    const int sines = std::min<int64_t>(block, pairs - start);
-    const int cosines = std::min<int64_t>(block, count - pairs - start);
-    for (int i = 0; i < sines; i++) out[start + i] = radius[i] * sin_pi(half_turns(low[i]));
-    for (int i = 0; i < cosines; i++) {
-      out[pairs + start + i] = radius[i] * sin_pi(0.5 - std::abs(half_turns(low[i])));
+    uint32_t high[kBlock], low[kBlock];
+    double logs[kBlock];
+    threefry_block(key, start, high, low);
+    for (int i = 0; i < kBlock; i++) logs[i] = log_positive(open_uniform(high[i]));
+    const int whole = std::min<int64_t>(kBlock, count / 2 - start);
+    for (int i = 0; i < whole; i++) {
+      const double radius = signed_radius(high[i], logs[i]), angle = half_turns(low[i]);
+      out[start + i] = radius * sin_pi(angle);
+      out[pairs + start + i] = radius * sin_pi(0.5 - std::abs(angle));
     }
   }
+  if (count % 2) out[pairs - 1] = first_normal(threefry(key, pairs - 1));
 }
 
 // Draws with `freedom`, `freedom` − 1, ... degrees, each at least 2, by Marsaglia and Tsang's
@@ -111,10 +169,8 @@ inline void chi_squared(Words key, double freedom, int32_t count, double* out) {
   for (uint64_t attempt = 0; std::count(out, out + count, 0.0); attempt++) {
     const Words own = threefry(key, attempt);
     for (int32_t i = 0; i < count; i++) {
-      const Words bits = threefry(own, uint32_t(i));
+      const double x = first_normal(threefry(own, uint32_t(i)));
       const double u = open_uniform(threefry(own, uint32_t(count) + i).high);
-      const double radius = signed_radius(bits.high, log_positive(open_uniform(bits.high)));
-      const double x = radius * sin_pi(half_turns(bits.low));
       const double d = (freedom - i) / 2 - 1.0 / 3;
       const double root = 1 + x / std::sqrt(9 * d), v = root * root * root;
       const double threshold = x * x / 2 + d * (1 - v + log_positive(std::abs(v)));
