@@ -54,6 +54,8 @@ struct Row {
     }();
     return load(steps.data() + kWidth - lane);
   }
+  // 1 in the lanes from `first` up to `last`, and 0 in the rest.
+  static Row ones(int first, int last) { return ones_from(first) - ones_from(last); }
   double sum() { return std::accumulate(lanes(), lanes() + kWidth, 0.0); }
   void store(double* values) const {
     auto* halves = reinterpret_cast<Unaligned*>(values);
@@ -70,10 +72,11 @@ constexpr int64_t rounded_up(int64_t count, int64_t unit) {
   return (count + unit - 1) / unit * unit;
 }
 
+// A matrix of zeros, with at least one row to spare.
 class Panels {
  public:
   Panels(int64_t rows, int64_t columns)
-      : height_(rounded_up(rows, kRows)),
+      : height_(rounded_up(rows + 1, kRows)),
         rows_(new Row[height_ * rounded_up(columns, kWidth) / kWidth]()) {}
 
   // The rows of the panel that holds this column.
@@ -87,37 +90,51 @@ class Panels {
   std::unique_ptr<Row[]> rows_;
 };
 
-// Adds factors[r][k] · panel[k] to sums[r], for k from `first` up to `last`.
-inline void add_products(Row (&sums)[kRows], const double* const (&factors)[kRows],
-                         const Row* panel, int64_t first, int64_t last) {
-  for (int64_t k = first; k < last; k++) {
+// Adds factor(r, k) · panel[k] to sums[r], for k from `first` up to `last`.
+template <typename Factor>
+inline void add_products(Row (&sums)[kRows], Factor factor, const Row* panel, int64_t first,
+                         int64_t last) {
+  // Backwards, since in back substitution the first rows are the last to be known.
+#pragma GCC unroll 2
+  for (int64_t k = last - 1; k >= first; k--) {
 #pragma GCC unroll 4
-    for (int r = 0; r < kRows; r++) sums[r] = sums[r] + panel[k] * factors[r][k];
+    for (int r = 0; r < kRows; r++) sums[r] = sums[r] + panel[k] * factor(r, k);
   }
 }
 
-// Takes factors[r][k] · rows[r] from panel[k], for each r and for k up to `height`.
-inline void subtract_products(Row* panel, int64_t height, const double* const (&factors)[kRows],
-                              const Row (&rows)[kRows]) {
+// Takes factor(r, k) · rows[r] from panel[k], for each r and for k from `first` up to `last`.
+template <typename Factor>
+inline void subtract_products(Row* panel, Factor factor, const Row (&rows)[kRows], int64_t first,
+                              int64_t last) {
   const Row a = rows[0], b = rows[1], c = rows[2], d = rows[3];
-  for (int64_t k = 0; k < height; k++) {
-    panel[k] =
-        panel[k] - a * factors[0][k] - b * factors[1][k] - c * factors[2][k] - d * factors[3][k];
+#pragma GCC unroll 2
+  for (int64_t k = last - 1; k >= first; k--) {
+    panel[k] = panel[k] - a * factor(0, k) - b * factor(1, k) - c * factor(2, k) - d * factor(3, k);
   }
 }
 
-// Takes `taken`[i] · `shares` from each of the panel's rows, and gives the products of its new
-// columns with `next`. The height is a multiple of kRows.
-inline Row subtract_and_dot(Row* panel, int64_t height, const double* taken, Row shares,
-                            const double* next) {
+// Takes `shares` of the column in lane `taken` from every column, and gives their new products with
+// the column in lane `next`. Rows go in pairs, so the row at `last` may be used, and must be 0.
+inline Row subtract_and_dot(Row* panel, int64_t first, int64_t last, int taken, Row shares,
+                            int next) {
+  Row sums[2] = {};
+  for (int64_t i = first; i < last; i += 2) {
+#pragma GCC unroll 2
+    for (int r = 0; r < 2; r++) {
+      Row& row = panel[i + r];
+      row = row - shares * row.lanes()[taken];
+      sums[r] = sums[r] + row * row.lanes()[next];
+    }
+  }
+  return sums[0] + sums[1];
+}
+
+// The sum of squares of each column. The rows after these, up to a multiple of kRows, must be 0.
+inline Row squares(const Row* panel, int64_t height) {
   Row sums[kRows] = {};
   for (int64_t i = 0; i < height; i += kRows) {
 #pragma GCC unroll 4
-    for (int r = 0; r < kRows; r++) {
-      const Row row = panel[i + r] - shares * taken[i + r];
-      sums[r] = sums[r] + row * next[i + r];
-      panel[i + r] = row;
-    }
+    for (int r = 0; r < kRows; r++) sums[r] = sums[r] + panel[i + r] * panel[i + r];
   }
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
