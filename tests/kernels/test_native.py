@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import simcap
 from simcap import kernels
+from simcap.engine.memory import cpu_equations
 from simcap.engine.tracing import compile_step
 from simcap.errors import InputError
 from simcap.experiments import BiasVariance, DoubleDescent
@@ -96,6 +97,24 @@ def test_a_problem_in_doubt_is_repaired_and_leaves_the_next_alone(route):
     hasty = kernels.nested_errors(*arrays, repair=False).test_mse
     assert np.isnan(hasty).all(axis=1).tolist() == [route != "0", False] * 2
     assert_allclose(hasty[1::2], ours[1::2, 0])
+
+
+def test_fits_are_told_from_draws(natively):
+    def calls(experiment):
+        jaxpr = jax.make_jaxpr(experiment.quick_replicate)(KEYS[0]).jaxpr
+        return {eqn.params.get("target_name") for eqn in cpu_equations(jaxpr)} - {None}
+
+    for experiment, fit in ((DoubleDescent(), "nested_errors"), (BiasVariance(), "legendre_fits")):
+        targets = calls(experiment)
+        assert len(targets) > 1
+        assert list(filter(native.is_a_fit, targets)) == [f"simcap_{fit}_{native.chosen()}"]
+
+
+def test_two_rows_that_are_nearly_alike_cost_no_more_than_the_tolerance(route):
+    arrays = problems(20, 45, 5)
+    arrays[0][:, 1] = arrays[0][:, 0] + 1e-4 * arrays[0][:, 1]
+    ours = np.stack(kernels.nested_errors(*arrays, repair=False), 1)
+    assert_allclose(ours, list(map(by_numpy, *arrays)), 1e-8, 1e-18)
 
 
 def test_sizes_are_checked_on_both_sides_of_the_boundary(natively):

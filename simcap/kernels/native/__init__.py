@@ -15,7 +15,8 @@ from simcap.errors import InputError
 from simcap.kernels.arrays import by_platform
 from simcap.kernels.native.build import INSTRUCTION_SETS, library
 
-_PREFIX = "simcap_"
+# The routines that fit. The others only draw.
+FITS = ("nested_errors", "legendre_fits")
 
 
 @cache
@@ -52,15 +53,16 @@ def routine(name: str, results: Any) -> Callable[..., Any]:
 
 
 def is_a_fit(target: str) -> bool:
-    """Whether a program's call is to one of the routines that fit, and not just draw."""
-    return target.startswith((f"{_PREFIX}nested_errors", f"{_PREFIX}legendre_fits"))
+    """Whether a program's call is to one of the `FITS`."""
+    return any(target == _target(name, each) for name in FITS for each in INSTRUCTION_SETS)
+
+
+def _target(name: str, instructions: str) -> str:
+    return f"simcap_{name}_{instructions}"
 
 
 @cache
 def _registered(name: str, instructions: str) -> str:
-    target, handler = (
-        f"{_PREFIX}{name}_{instructions}",
-        ctypes.CDLL(str(library(instructions)))[name],
-    )
+    target, handler = _target(name, instructions), ctypes.CDLL(str(library(instructions)))[name]
     jax.ffi.register_ffi_target(target, jax.ffi.pycapsule(handler), platform="cpu")
     return target
