@@ -117,6 +117,14 @@ def test_two_rows_that_are_nearly_alike_cost_no_more_than_the_tolerance(route):
     assert_allclose(ours, list(map(by_numpy, *arrays)), 1e-8, 1e-18)
 
 
+def test_a_nan_label_reaches_every_fit_and_leaves_the_next_problem_alone(route):
+    arrays = problems(6, 19, 4, count=2)
+    arrays[1][0, 2] = np.nan
+    ours = np.stack(kernels.nested_errors(*arrays, repair=False), 1)
+    assert np.isnan(ours[0]).all()
+    assert_allclose(ours[1], by_numpy(*(a[1] for a in arrays)), 1e-8, 1e-18)
+
+
 def test_sizes_are_checked_on_both_sides_of_the_boundary(natively):
     X, y, X_test, y_test = problems(4, 5, 3)
     with pytest.raises(ValueError, match="have the shapes"):

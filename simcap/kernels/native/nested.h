@@ -99,9 +99,14 @@ class NestedFits {
   double weight(int64_t last, int64_t column) { return weights_(column, last); }
 
  private:
+  // From `first` up to `last`.
+  struct Span {
+    int64_t first, last;
+  };
+
   double* triangle(int64_t j) { return &triangle_[j * width_]; }
 
-  // How many of a row's first entries are 0, to within kRows below.
+  // How many of a row's first entries are 0, rounded down to a multiple of kRows.
   static int64_t first_used(const double* row, int64_t at_most) {
     int64_t first = 0;
     for (; first + kRows <= at_most; first += kRows) {
@@ -142,16 +147,11 @@ class NestedFits {
     return energies.sum();
   }
 
-  struct Span {
-    int64_t first, last;
-  };
-
   // Takes from a later panel the directions in the kRows columns of `matrix` from `top` on, those
   // that are `wanted`, and sets their `shares`. Their own shares in one another make the result
   // that of taking one at a time. They are 0 outside these `rows`.
-  inline __attribute__((always_inline)) void take_directions(Panels& matrix, Row* panel,
-                                                             int64_t top, Span wanted, Span rows,
-                                                             Row (&shares)[kRows]) {
+  void take_directions(Panels& matrix, Row* panel, int64_t top, Span wanted, Span rows,
+                       Row (&shares)[kRows]) {
     const double* directions = &matrix(0, top);
     const auto entry = [=](int r, int64_t k) { return directions[k * kWidth + r]; };
     add_products(shares, entry, panel, rows.first, rows.last);
@@ -216,9 +216,9 @@ class NestedFits {
 
   // Each column lowers the sum of squares by its own part, so the sums are made from the end.
   void training_errors(double* mse) {
-    double total = 0;
+    double total = 0 * triangle(tall_ - 1)[p_];  // a NaN label must reach the exact fits too
     for (int64_t i = tall_; i < n_; i++) total += data_(i, p_) * data_(i, p_);
-    std::fill(mse + tall_, mse + p_, 0.0);
+    std::fill(mse + tall_, mse + p_, total);
     for (int64_t j = tall_ - 1; j >= 0; j--) {
       const double part = triangle(j)[p_] / reciprocals_[j];
       mse[j] = total / n_;

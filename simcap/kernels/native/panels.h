@@ -114,7 +114,7 @@ inline void subtract_products(Row* panel, Factor factor, const Row (&rows)[kRows
 }
 
 // Takes `shares` of the column in lane `taken` from every column, and gives their new products with
-// the column in lane `next`. Rows go in pairs, so the row at `last` may be used, and must be 0.
+// the column in lane `next`. Rows go in pairs, so the row at `last` must be 0 in those lanes.
 inline Row subtract_and_dot(Row* panel, int64_t first, int64_t last, int taken, Row shares,
                             int next) {
   Row sums[2] = {};
