@@ -97,9 +97,9 @@ def _default(kind: type[Experiment], device: Any) -> str:
 
 def _curve(name: str, device: Any) -> str:
     learner, data, over, sizes = curves()[name]
-    curve = experiments.Curve(learner=learner, dataset=data, over=over, train_sizes=sizes)
+    keys: dict[str, Any] = {"learner": learner, "dataset": data, "over": over, "train_sizes": sizes}
     tolerance = ITERATED if isinstance(learner, learners.Network) else DIRECT
-    return _against_cpu(curve, _CURVE_REPLICATES, device, tolerance)
+    return _against_cpu(experiments.Curve(**keys), _CURVE_REPLICATES, device, tolerance)
 
 
 def _small(kind: type[Experiment], device: Any) -> str:
@@ -113,7 +113,8 @@ def _against_cpu(
 ) -> str:
     ours, theirs = (run(experiment, count, device=d, progress=False) for d in (device, "cpu"))
     names = ours.layout.names("measured")
-    found = agreement(*({name: each[name] for name in names} for each in (ours, theirs)), tolerance)
+    on_device, on_cpu = ({name: result[name] for name in names} for result in (ours, theirs))
+    found = agreement(on_device, on_cpu, tolerance)
     return f"{experiment.dtype} on {ours.manifest.device}: {found}"
 
 

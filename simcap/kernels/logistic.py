@@ -34,7 +34,7 @@ class LogisticLoss(NamedTuple):
     weights: Array
     penalty: Array
 
-    def __call__(self, w: Array, margins: Array) -> Array:
+    def value(self, w: Array, margins: Array) -> Array:
         return self.weights @ jax.nn.softplus(-margins) + self.penalty @ w**2 / 2
 
     def slopes(self, w: Array, margins: Array) -> tuple[Array, Array]:
@@ -64,7 +64,8 @@ def penalised_path(points: Array, weights: Array, penalty: Array, ridges: np.nda
         return (latest, w), w
 
     origin = jnp.zeros(points.shape[1])
-    return lax.scan(solve, (origin, origin), (ridges, reaches), reverse=True)[1]
+    settings = (jnp.asarray(ridges), jnp.asarray(reaches))
+    return lax.scan(solve, (origin, origin), settings, reverse=True)[1]
 
 
 class _Search(NamedTuple):
@@ -92,7 +93,7 @@ def _newton(loss: LogisticLoss, start: Array) -> Array:
     def turn(last: _Search) -> _Search:
         w = last.w + last.step
         margins = loss.points @ w
-        value, (gradient, root) = loss(w, margins), loss.slopes(w, margins)
+        value, (gradient, root) = loss.value(w, margins), loss.slopes(w, margins)
         hessian = (root.T @ root + identity * loss.penalty[None, :]) * thickened
         step = -cho_solve((lax.linalg.cholesky(hessian, symmetrize_input=False), True), gradient)
         shift = jnp.where(-gradient @ step > _ROUNDING_GAIN, jnp.abs(loss.points @ step).max(), 0)
@@ -121,7 +122,7 @@ def unpenalised_fit(points: Array, weights: Array) -> Array:
         gradient, root = loss.slopes(w, points @ w)
         direction = -_solve(root, loss.penalty, gradient)
         trials = w[None, :] + _STEP_SIZES[:, None] * direction[None, :]
-        best = jnp.nanargmin(jax.vmap(loss)(trials, trials @ points.T))
+        best = jnp.nanargmin(jax.vmap(loss.value)(trials, trials @ points.T))
         return trials[best], -gradient @ direction, count + 1
 
     start = (jnp.zeros(points.shape[1]), jnp.array(jnp.inf), jnp.array(0))
