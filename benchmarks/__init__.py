@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from benchmarks import certificates, features, forecasts, landscape, networks
 from benchmarks.bounds import inversions
 from benchmarks.commands import command, release, scale, sweep
+from benchmarks.coverage import coverage
 from benchmarks.curves import curves
 from benchmarks.descent import descent
 from benchmarks.gpu import gpu
@@ -19,6 +20,7 @@ SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
     "release": release,
     "scale": scale,
     "curves": curves,
+    "coverage": coverage,
     "forecast_speed": forecasts.forecast_speed,
     "forecast_accuracy": forecasts.forecast_accuracy,
     "forecast_mark": forecasts.forecast_mark,

@@ -27,15 +27,12 @@ def guessing(curve: "Curve", result: Result, size: int) -> Estimate | None:
     indices = np.arange(min(result.replicates, _MOST_REPLICATES))
     keys, card = threefry.replicate_keys(result.manifest.seed, indices), curve.scorecard
     judge = Scorecard(dict(list(card.scorers.items())[:1]), card.has_classes, card.averaged)
-    found = []
-    for index, key in enumerate(keys):
-        (trials,) = curve.plan.trials(np.array([index]), key[None])
-        with warnings.catch_warnings(action="ignore"):  # such as that a guess has no precision
-            found.append(_score(judge, curve.examples_of(key), trials[size]))
-    scores = np.array(found)
+    pairs = zip(keys, curve.plan.trials(indices, keys), strict=True)
+    with warnings.catch_warnings(action="ignore"):  # such as that a guess has no precision
+        scores = np.array([_score(judge, curve.examples_of(key), own[size]) for key, own in pairs])
     own = result.estimate(curve.losses[0])
     overlap = own.overlap[..., size].flat[0] if curve.has_size_axis else own.overlap.flat[0]
-    return Estimate(scores[:, 0], own.sampling, np.asarray(overlap), scores[:, 1])
+    return Estimate(scores[:, 0], own.sampling, np.asarray(overlap), np.zeros(()), scores[:, 1])
 
 
 def _score(judge: Scorecard, examples: Examples, trial: Trial) -> np.ndarray:

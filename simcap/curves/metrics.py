@@ -69,7 +69,7 @@ def _sampled(curve: "Curve", name: str, metric: Metric) -> Metric:
         return replace(metric, sampling=Sampling(step=step) if step else None)
     sampling = plan.train_sampling if on_training_rows else plan.test_sampling
     swing = SWING.format(name) if plan.has_probes else ""
-    return replace(metric, sampling=replace(sampling, swing=swing, step=step))
+    return replace(metric, sampling=replace(sampling, scores=curve.losses, swing=swing, step=step))
 
 
 def panels_of(curve: "Curve") -> list[Panel]:

@@ -128,6 +128,7 @@ class Plan:
         labels = np.ascontiguousarray(examples.tested.targets, float)
         return Sampling(
             overlap=(None,) if splitter.time_ordered else overlap,
+            trained=(0.0,) if splitter.fixed_test else tuple(self._trained_shares),
             splits=splitter.count,
             units=_independent_units(examples),
             rows=hashlib.sha256(labels.data).hexdigest()[:16],
@@ -138,7 +139,9 @@ class Plan:
         """The same for a score on the training rows."""
         if self.splitter.time_ordered:
             return self.test_sampling
-        return replace(self.test_sampling, overlap=tuple(map(_odds, self._trained_shares)))
+        return replace(
+            self.test_sampling, overlap=tuple(map(_odds, self._trained_shares)), trained=(0.0,)
+        )
 
     @property
     def _trained_shares(self) -> list[float]:

@@ -79,7 +79,7 @@ class _Walk:
         if value is None or isinstance(value, int | float | complex | str | bytes | range):
             yield repr(value)
         elif isinstance(value, np.ndarray | np.generic | jax.Array) and _is_plain(value):
-            array = np.ascontiguousarray(value)
+            array: Any = np.ascontiguousarray(value)
             if array.dtype.names:  # the bytes between a record's fields are arbitrary
                 array = array.astype([(name, array[name].dtype) for name in array.dtype.names])
             yield f"{array.dtype} {array.shape} {hashlib.sha256(array.tobytes()).hexdigest()}"

@@ -109,7 +109,7 @@ class Curve(CurveKeys, BatchedExperiment):
         """Each setting beside the best one of its sample size, replicate by replicate."""
         judge = self.losses[0]
         metric, shape = self.metrics()[judge], draws[judge].shape
-        scores = Estimate.of(draws[judge], metric.sampling, draws.get(SWING.format(judge)))
+        scores = Estimate.of(draws, judge, metric.sampling)
         ranking = ranking_of(-scores if metric.higher_is_better else scores, self.has_size_axis)
         excess = ranking.losses - ranking.at_best
         return {

@@ -40,6 +40,8 @@ class Sampling:
         overlap: the variance that no number of replicates removes, as a multiple of that between
             them. It is one number, or one for each position along the metric's last axis. None
             stands where no valid error exists.
+        trained: likewise, the share of the rows that are trained on and may be tested elsewhere.
+        scores: the names of a test score and its training score, which show overfitting.
         splits: how many different splits there are, if they are a fixed list.
         units: how many independent rows or groups the data have.
         swing: the name of a raw metric whose mean square is the variance of what every split
@@ -49,6 +51,8 @@ class Sampling:
     """
 
     overlap: tuple[float | None, ...] = (0.0,)
+    trained: tuple[float, ...] = (0.0,)
+    scores: tuple[str, ...] = ()
     splits: int | None = None
     units: int | None = None
     swing: str = ""

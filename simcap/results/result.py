@@ -93,10 +93,7 @@ class Result:
     def estimate(self, metric: str) -> Estimate:
         """A metric's values, with what it takes to give a difference between cells its error."""
         arrays = self.draws if metric in self.draws else self.by_replicate
-        sampling = self.layout.metrics[metric].sampling
-        return Estimate.of(
-            arrays[metric], sampling, arrays.get(sampling.swing) if sampling else None
-        )
+        return Estimate.of(arrays, metric, self.layout.metrics[metric].sampling)
 
     def require_summary(self, metric: str) -> None:
         """Raise an error that says why, unless `summary` has this metric."""

@@ -21,17 +21,12 @@ LABELS = np.digitize(X[:, 0] + 8 * RNG.normal(size=len(X)), [-2, 4])
 WEIGHTS = RNG.exponential(size=len(X)) * (np.arange(len(X)) % 3 > 0)
 
 
-class Weighted(Sample):
-    weights = None
-
-
 def predict(x, labels, weights=None, learner=None, **over):
     """The scores of the training rows, as ``(*over, rows, classes)``."""
 
     def run(x, y, weights):
-        sample = Weighted(x, y, x[:1], y[:1])
-        sample.weights = weights
-        return predictions(learner or learners.Logistic(), jax.random.key(0), sample, over)
+        sample = Sample(x, y, x[:1], y[:1])
+        return predictions(learner or learners.Logistic(), jax.random.key(0), sample, over, weights)
 
     return np.asarray(jax.jit(run)(x, np.eye(labels.max() + 1)[labels], weights))[..., :-1, :]
 
