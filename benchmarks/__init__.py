@@ -7,6 +7,7 @@ from benchmarks.bounds import inversions
 from benchmarks.commands import command, release, scale, sweep
 from benchmarks.curves import curves
 from benchmarks.descent import descent
+from benchmarks.extrapolation import extrapolation, extrapolation_variants
 from benchmarks.gpu import gpu
 from benchmarks.linear import warm
 from benchmarks.tables import tables
@@ -22,6 +23,8 @@ SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
     "forecast_speed": forecasts.forecast_speed,
     "forecast_accuracy": forecasts.forecast_accuracy,
     "forecast_mark": forecasts.forecast_mark,
+    "extrapolation": extrapolation,
+    "extrapolation_variants": extrapolation_variants,
     "tables": tables,
     "gpu": gpu,
     "bounds": inversions,

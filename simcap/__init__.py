@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from simcap import datasets as datasets
     from simcap import errors as errors
     from simcap import experiments as experiments
+    from simcap import extrapolation as extrapolation
     from simcap import kernels as kernels
     from simcap import learners as learners
     from simcap import models as models
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from simcap.engine.parameters import param as param
     from simcap.engine.runner import replay as replay
     from simcap.engine.runner import run as run
+    from simcap.extrapolation.forecast import extrapolate as extrapolate
+    from simcap.extrapolation.targets import rows_needed as rows_needed
     from simcap.plotting.figures import plot as plot
     from simcap.plotting.fits import animate as animate
     from simcap.plotting.page import page as page
@@ -49,6 +52,7 @@ _SUBPACKAGES = (
     "datasets",
     "errors",
     "experiments",
+    "extrapolation",
     "kernels",
     "learners",
     "models",
@@ -70,6 +74,7 @@ _HOMES = {
     "collect": "results.dataset",
     "compare": "results.difference",
     "curve": "questions",
+    "extrapolate": "extrapolation.forecast",
     "forecast": "questions",
     "load": "results.store",
     "page": "plotting.page",
@@ -77,6 +82,7 @@ _HOMES = {
     "plot": "plotting.figures",
     "preset": "questions",
     "replay": "engine.runner",
+    "rows_needed": "extrapolation.targets",
     "run": "engine.runner",
     "sweep": "questions",
 }

@@ -27,6 +27,7 @@ MAY_IMPORT = {
         "compression": "models",
         "datasets": "results",
         "plotting": "results",
+        "extrapolation": "results",
         "engine": "kernels plotting results",
         "sources": "datasets engine kernels results theory",
         "learners": "datasets engine kernels models results solvers sources theory",
@@ -43,7 +44,7 @@ IMPORTERS = {
     "torch": set(),
     "benchmarks": set(),
 }
-WITHOUT_JAX = {"datasets", "theory", "results", "plotting", "solvers"}
+WITHOUT_JAX = {"datasets", "theory", "results", "plotting", "solvers", "extrapolation"}
 EXPERIMENTS = [getattr(simcap.experiments, name) for name in simcap.experiments.__all__]
 
 

@@ -1,0 +1,130 @@
+"""A learning curve, read from a result or a table and checked."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from simcap.errors import InputError
+from simcap.extrapolation.direction import likely_best, looks_higher_is_better
+from simcap.extrapolation.losses import LearningCurve
+from simcap.extrapolation.refusals import CannotExtrapolate, require_enough_sizes
+from simcap.results.result import Result
+
+
+def read_curve(curve: Any, best: float | None = None) -> LearningCurve:
+    """The curve of a `Result` at its best setting, or that of a table's columns."""
+    if best is not None and (not isinstance(best, Real) or math.isnan(best)):
+        raise InputError(
+            f"best={best!r} is not a number; give the best value that the score can take, such as "
+            "0 for a loss or 100 for a percentage, or inf or -inf if it has no bound"
+        )
+    if isinstance(curve, Result):
+        return _from_result(curve, best)
+    if hasattr(curve, "columns") or isinstance(curve, dict):
+        return _from_table(curve, best)
+    raise InputError(
+        f"curve is a {type(curve).__name__}; pass what simcap.curve returns, or a DataFrame with "
+        "the columns n and test"
+    )
+
+
+def _from_result(result: Result, best: float | None) -> LearningCurve:
+    name = result.layout.names("measured")[0]
+    metric = result.layout.metrics[name]
+    if "n" not in metric.axes:
+        raise CannotExtrapolate(
+            f"{name} was not measured along an axis n; give simcap.curve train_sizes, each about "
+            "twice the last"
+        )
+    higher_is_better = getattr(metric, "higher_is_better", False)
+    n, summary = result["n"].astype(float), result.summary[name]
+    setting = _best_setting(result, name, higher_is_better)
+    columns = {
+        "n": n,
+        "test": summary.mean[setting],
+        "stderr": summary.stderr[setting],
+        "noise": getattr(summary, "replicate_stderr", summary.stderr)[setting],
+    }
+    # Splits in time order have no standard error for new data.
+    columns["stderr"] = np.fmax(columns["stderr"], columns["noise"])
+    partner = "train_" + name.removeprefix("test_")
+    if partner in result.summary and result.layout.metrics[partner].axes == metric.axes:
+        columns["train"] = result.summary[partner].mean[setting]
+    return _assembled(name, columns, higher_is_better, best)
+
+
+def _best_setting(result: Result, name: str, higher_is_better: bool) -> tuple[int | slice, ...]:
+    """The index of the line along n that is best at the largest size that has a score."""
+    along = result.layout.metrics[name].axes.index("n")
+    means = np.moveaxis(result.summary[name].mean, along, 0)
+    losses = -means if higher_is_better else means
+    scored = [i for i in np.argsort(result["n"]) if np.isfinite(losses[i]).any()]
+    at_largest = losses[scored[-1] if scored else 0]
+    least = np.where(np.isfinite(at_largest), at_largest, np.inf).argmin()
+    cell = [int(i) for i in np.unravel_index(least, at_largest.shape)]
+    return (*cell[:along], slice(None), *cell[along:])
+
+
+def _from_table(table: Any, best: float | None) -> LearningCurve:
+    present = list(getattr(table, "columns", table))
+    missing = [name for name in ("n", "test") if name not in present]
+    if missing:
+        raise InputError(
+            f"the table has no column {' or '.join(missing)}, only {', '.join(map(str, present))}; "
+            "name the sizes n and the scores test, and any others stderr and train"
+        )
+    names = [name for name in ("n", "test", "stderr", "train") if name in present]
+    columns = {name: _numbers(table, name) for name in names}
+    n = columns["n"]
+    if any(column.shape != (n.size,) for column in columns.values()):
+        raise InputError(f"the columns {', '.join(names)} must each hold one number for each size")
+    if not (np.isfinite(n) & (n > 0)).all():
+        raise InputError("the column n must hold positive sizes; drop the rows where it does not")
+    if len(np.unique(n)) < len(n):
+        raise InputError(
+            "the column n repeats a size; give one row for each, as from "
+            'table.groupby("n", as_index=False).agg(test=("test", "mean"), stderr=("test", "sem"))'
+        )
+    stderr = columns.setdefault("stderr", np.zeros(len(n)))
+    if (stderr < 0).any() or np.isinf(stderr).any():
+        raise InputError("the column stderr is negative or infinite; give standard errors, or NaN")
+    if np.isinf(columns["test"]).any():
+        raise InputError("the column test holds an infinite score; drop that row")
+    return _assembled("the test score", columns | {"noise": stderr}, None, best)
+
+
+def _numbers(table: Any, name: str) -> np.ndarray:
+    try:
+        return np.asarray(table[name], float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the column {name} must hold numbers, but {error}") from None
+
+
+def _assembled(
+    name: str, columns: dict[str, np.ndarray], higher_is_better: bool | None, best: float | None
+) -> LearningCurve:
+    """The sizes that have a score, in order, with the score's direction and bound settled."""
+    order = np.argsort(columns["n"])
+    kept = order[np.isfinite(columns["test"][order])]
+    columns = {key: np.asarray(column, float)[kept] for key, column in columns.items()}
+    n, test, train = columns["n"], columns["test"], columns.get("train")
+    require_enough_sizes(n)
+    if train is not None and not np.isfinite(train).all():
+        train = None
+
+    if higher_is_better is None and best is not None:
+        higher_is_better = bool(best > test.mean())
+    if higher_is_better is None:
+        higher_is_better = looks_higher_is_better(n, test, train)
+    if best is None:
+        values = test if train is None else np.concatenate([test, train])
+        best = likely_best(name, values, higher_is_better)
+    if test.max() > best if higher_is_better else test.min() < best:
+        raise InputError(
+            f"best={best:g} is not the best that {name} can be, as it runs from {test.min():.3g} "
+            f"to {test.max():.3g}; give its bound, or inf or -inf if it has none"
+        )
+    stderr, noise = (np.nan_to_num(columns[key], posinf=0) for key in ("stderr", "noise"))
+    return LearningCurve(name, n, test, stderr, noise, train, higher_is_better, float(best))

@@ -1,0 +1,62 @@
+"""The curves and sizes for which there is no honest forecast."""
+
+import numpy as np
+
+from simcap.errors import InputError
+from simcap.extrapolation.losses import LearningCurve
+
+FEWEST_SIZES = 4
+LEAST_SPAN = 4
+FURTHEST_REACH = 64
+
+
+class CannotExtrapolate(InputError):
+    """A sound curve that does not support a forecast. The message says why, and what would."""
+
+
+def require_enough_sizes(n: np.ndarray) -> None:
+    if len(n) < FEWEST_SIZES:
+        raise CannotExtrapolate(
+            f"a forecast needs scores at {FEWEST_SIZES} sizes or more, and this curve has "
+            f"{len(n)}; measure more sizes, each about twice the last"
+        )
+    if n[-1] < LEAST_SPAN * n[0]:
+        raise CannotExtrapolate(
+            f"the sizes from {n[0]:,.10g} to {n[-1]:,.10g} are too close together to show a trend; "
+            f"measure sizes of which the largest is at least {LEAST_SPAN} times the smallest"
+        )
+
+
+def require_within_reach(curve: LearningCurve, to: np.ndarray) -> None:
+    largest = curve.n[-1]
+    if to.max() > FURTHEST_REACH * largest:
+        raise CannotExtrapolate(
+            f"n = {to.max():,.10g} is more than {FURTHEST_REACH} times the largest measured size, "
+            f"{largest:,.10g}, and forecasts are tested no further; ask for at most "
+            f"{FURTHEST_REACH * largest:,.10g}, or measure larger sizes"
+        )
+
+
+def require_past_any_peak(curve: LearningCurve) -> None:
+    """Refuse a curve that is at its worst in the last octave, clearly worse than it was before."""
+    n, test, noise, train = curve.losses()
+    recent = np.flatnonzero(n >= min(n[-1] / 1.9, n[-2]))
+    peak = recent[test[recent].argmax()]
+    trough = test[: peak + 1].argmin()
+    rise = test[peak] - test[trough]
+    # A peak comes where a learner stops fitting its training rows exactly. Without that sign, it
+    # takes a larger rise to tell one from the wandering of an ordinary curve.
+    interpolates = train is not None and train[trough] <= 0.05 * test[trough]
+    share = 0.15 if interpolates else 0.5
+    if rise <= max(share * test[trough], 3 * noise[trough]):
+        return
+    # One wild replicate gives a peak a standard error as large as its height.
+    if rise <= min(3 * np.hypot(noise[peak], noise[trough]), test[trough]):
+        return
+    direction = "higher" if curve.higher_is_better else "lower"
+    raise CannotExtrapolate(
+        f"{curve.name} gets worse with more rows, from {curve.test[trough]:.3g} at "
+        f"n = {n[trough]:,.10g} to {curve.test[peak]:.3g} at n = {n[peak]:,.10g} ({direction} is "
+        "taken to be better), as it does before or on an interpolation peak, and that says nothing "
+        "of what comes after the peak; regularise the model, or measure sizes well past the peak"
+    )

@@ -1,0 +1,37 @@
+"""Forecasts in plain sentences, with no more digits than they deserve."""
+
+import math
+from collections.abc import Sequence
+
+from simcap.extrapolation.forecast import forecast_band
+from simcap.extrapolation.losses import LearningCurve
+
+
+def more_rows_sentence(
+    curve: LearningCurve, factors: Sequence[int] = (4, 16), level: float = 0.9
+) -> str:
+    """What these multiples of the largest size should bring. It refuses as `forecast_band` does."""
+    band = forecast_band(curve, [factor * curve.n[-1] for factor in factors], level)
+    digits = _decimals((band.high - band.low).min())
+    forecasts = [
+        f"{median:,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f}) with {factor} times as many"
+        for factor, low, median, high in zip(factors, band.low, band.median, band.high, strict=True)
+    ]
+    return (
+        f"From {curve.test[-1]:,.{digits}f} at {curve.n[-1]:,.10g} rows, {curve.name} is forecast "
+        f"to be {', and '.join(forecasts)}; the ranges are {percent(level)} intervals."
+    )
+
+
+def rows(count: float) -> str:
+    """A number of rows to three figures."""
+    return f"{float(f'{count:.3g}'):,.15g}"
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:g}%"
+
+
+def _decimals(width: float) -> int:
+    """Enough decimals to show two figures of an interval's width."""
+    return max(0, 1 - math.floor(math.log10(width))) if width > 0 else 3
