@@ -11,7 +11,6 @@ from simcap.extrapolation.blend import (
     FITTED_LEVEL,
     Constants,
     Weights,
-    median_loss,
     stretch,
     weighted_sum,
 )
@@ -84,11 +83,11 @@ def _fit_weights(training: Sequence[Tasks], with_train: bool) -> Weights:
     change = _joined([each.change for each in found])
     spread = _joined([each.spread for each in found])
     last = np.concatenate([t.test[:, -1] for t in training])
-    reach = np.concatenate([t.to / t.n[:, -1] for t in training])
+    floor = np.concatenate([each.floor[:, 0] for each in found])
     truth = np.concatenate([t.truth for t in training])
 
     median = quantile_regression(change, truth - last, 0.5)
-    miss = truth - median_loss(last, weighted_sum(median, change), reach)
+    miss = truth - np.maximum(last + weighted_sum(median, change), floor)
     # In units of each curve's own error, or the curves with high errors would decide the widths.
     unit = np.maximum(last, 0.01)
     relative = {name: term / unit for name, term in spread.items()}

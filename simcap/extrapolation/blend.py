@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simcap.extrapolation.losses import LearningCurve
-from simcap.extrapolation.terms import EXPONENTS, terms
+from simcap.extrapolation.terms import terms
 
 CONSTANTS_FILE = Path(__file__).with_name("constants.json")
 FITTED_LEVEL = 0.9
@@ -55,11 +55,6 @@ def weighted_sum(weights: Mapping[str, float], named: Mapping[str, np.ndarray]) 
     return np.sum([weights[name] * term for name, term in named.items()], axis=0)
 
 
-def median_loss(last: np.ndarray, change: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """The blend's median, kept from falling faster than the steepest of the power laws."""
-    return np.maximum(last + change, last * reach ** -EXPONENTS[-1])
-
-
 def stretch(level: float, degrees: float) -> float:
     """How much wider an interval of this level is than the fitted one."""
     from scipy.special import stdtrit
@@ -72,8 +67,8 @@ def blend(curve: LearningCurve, to: np.ndarray, level: float, constants: Constan
     from scipy.special import ndtri
 
     weights = constants.without_train if curve.train is None else constants.with_train
-    last, change, spread = terms(curve.losses(), to)
-    median = median_loss(last, weighted_sum(weights.median, change), to / curve.n[-1])
+    last, floor, change, spread = terms(curve.losses(), to)
+    median = np.maximum(last + weighted_sum(weights.median, change), floor)
     # The weights are fitted to curves whose future was measured on the same rows as their past.
     # On new data the whole curve is also shifted, by an independent error.
     shift = ndtri((1 + level) / 2) * curve.stderr[-1]

@@ -9,7 +9,7 @@ import numpy as np
 
 from simcap.extrapolation.losses import Losses
 
-EXPONENTS = np.linspace(0.05, 1.0, 10)
+_EXPONENTS = np.linspace(0.05, 1.0, 10)
 # A fit's weights fall by a factor of e over this many octaves back from the largest size.
 _RECENT, _OVERALL = 0.5, 2.0
 # A trend is carried forward as if it faded like n to this power.
@@ -22,11 +22,13 @@ class Terms(NamedTuple):
 
     Attributes:
         last: the loss at the largest measured size.
+        floor: the least that the median can be.
         change: the terms of the median's change from ``last``.
         spread: the terms of the interval's reach on either side of the median. None is negative.
     """
 
     last: np.ndarray
+    floor: np.ndarray
     change: dict[str, np.ndarray]
     spread: dict[str, np.ndarray]
 
@@ -51,6 +53,7 @@ def terms(losses: Losses, to: np.ndarray) -> Terms:
     ones = np.ones(to.shape)
     return Terms(
         losses.test[..., -1:] * ones,
+        relative.floor * unit,
         {name: term * unit * ones for name, term in relative.change.items()},
         {name: term * unit * ones for name, term in relative.spread.items()},
     )
@@ -86,8 +89,10 @@ def _relative_terms(
         "rise": rise,
         "steepening": over_reach(_slope(octaves, test, overall) - slope),
     }
+    # No loss is expected to fall faster than the steepest of the power laws.
+    floor = last * 2 ** (-_EXPONENTS[-1] * ahead)
     if train is None:
-        return Terms(last, change, spread)
+        return Terms(last, floor, change, spread)
 
     gap, train_slope = over_reach(last - train[..., -1:]), _slope(octaves, train, recent)
     change |= {
@@ -98,7 +103,9 @@ def _relative_terms(
         "gain_by_train_rise": law.gain * np.clip(train_slope, 0, 1),
     }
     spread |= {"gap": gap, "train_trend": over_reach(np.abs(train_slope))}
-    return Terms(last, change, spread)
+    # Nor does the test loss sink below the training loss, unless that is falling too.
+    train_ahead = np.minimum(train[..., -1:], last) - 2 * over_reach(-train_slope)
+    return Terms(last, np.maximum(floor, train_ahead), change, spread)
 
 
 def _weights(octaves: np.ndarray, test: np.ndarray, memory: float) -> np.ndarray:
@@ -124,7 +131,7 @@ def _power_law(
     Returns:
         The fit at the largest size, its fall from there, and the least root mean square residual.
     """
-    power = 2 ** (-EXPONENTS[:, None] * octaves[..., None, :])
+    power = 2 ** (-_EXPONENTS[:, None] * octaves[..., None, :])
     test, weights = test[..., None, :], weights[..., None, :]
     mean_power = np.vecdot(weights, power)
     centred = power - mean_power[..., None]
@@ -137,5 +144,5 @@ def _power_law(
     least = squares.min(-1, keepdims=True)
     shares = ((least + _TINY) / (squares + _TINY)) ** 4
     shares /= shares.sum(-1, keepdims=True)
-    gain = np.vecdot((shares * b)[..., None, :], 1 - 2 ** (-EXPONENTS * ahead[..., None]))
+    gain = np.vecdot((shares * b)[..., None, :], 1 - 2 ** (-_EXPONENTS * ahead[..., None]))
     return _PowerLaw(np.vecdot(shares, a + b)[..., None], gain, np.sqrt(least))
