@@ -83,11 +83,12 @@ def held_out_forecasts(
 def _scores(cases: Tasks, **keys: Any) -> Row:
     low, median, high = held_out_forecasts(cases, **keys)
     refused, last = np.isnan(median), cases.test[:, -1]
+    error = np.abs(np.where(refused, last, median) - cases.truth)
     covered = (low <= cases.truth) & (cases.truth <= high)
     return {
         "curves": f"{len(last):,}",
         "refused": f"{refused.mean():.1%}",
-        "mean absolute error": f"{np.abs(np.where(refused, last, median) - cases.truth).mean():.4f}",
+        "mean absolute error": f"{error.mean():.4f}",
         "that of the last value": f"{np.abs(last - cases.truth).mean():.4f}",
         "covered": f"{covered.mean():.1%}",
         "of those answered": f"{covered[~refused].mean():.1%}",

@@ -42,6 +42,9 @@ def extrapolate(
         >>> import pandas
         >>> errors = pandas.DataFrame({"n": [100, 200, 400, 800], "test": [0.3, 0.24, 0.2, 0.17]})
         >>> extrapolate(errors, [3200, 12800]).round(2)
+               n   low  median  high
+        0   3200  0.10    0.13  0.15
+        1  12800  0.05    0.11  0.14
     """
     import pandas
 
@@ -64,7 +67,10 @@ def forecast_band(
 
 
 def _sizes(to: ArrayLike, largest: float) -> np.ndarray:
-    sizes = np.atleast_1d(to)
+    try:
+        sizes = np.atleast_1d(to)
+    except ValueError:  # a ragged list
+        sizes = np.array([])
     if sizes.dtype.kind not in "iuf" or sizes.ndim > 1 or not sizes.size or np.isnan(sizes).any():
         raise InputError(f"to={to!r} is not a size or a list of sizes; give numbers of rows")
     if sizes.min() < largest:

@@ -39,16 +39,12 @@ def require_within_reach(curve: LearningCurve, to: np.ndarray) -> None:
 
 def require_past_any_peak(curve: LearningCurve) -> None:
     """Refuse a curve that is at its worst in the last octave, clearly worse than it was before."""
-    n, test, noise, train = curve.losses()
+    n, test, noise, _ = curve.losses()
     recent = np.flatnonzero(n >= min(n[-1] / 1.9, n[-2]))
     peak = recent[test[recent].argmax()]
     trough = test[: peak + 1].argmin()
     rise = test[peak] - test[trough]
-    # A peak comes where a learner stops fitting its training rows exactly. Without that sign, it
-    # takes a larger rise to tell one from the wandering of an ordinary curve.
-    interpolates = train is not None and train[trough] <= 0.05 * test[trough]
-    share = 0.15 if interpolates else 0.5
-    if rise <= max(share * test[trough], 3 * noise[trough]):
+    if rise <= max(_ordinary_rise(curve, trough, peak), 3 * noise[trough]):
         return
     # One wild replicate gives a peak a standard error as large as its height.
     if rise <= min(3 * np.hypot(noise[peak], noise[trough]), test[trough]):
@@ -60,3 +56,16 @@ def require_past_any_peak(curve: LearningCurve) -> None:
         "taken to be better), as it does before or on an interpolation peak, and that says nothing "
         "of what comes after the peak; regularise the model, or measure sizes well past the peak"
     )
+
+
+def _ordinary_rise(curve: LearningCurve, trough: int, peak: int) -> float:
+    """How far a loss may wander up from the size ``trough`` without being taken for a peak."""
+    _, test, _, train = curve.losses()
+    if not curve.bounded:
+        # Its level is arbitrary, so the rise is set against the curve's range and its usual step.
+        steps = np.abs(np.diff(test[: peak + 1]))
+        return max(0.5 * np.ptp(test), 2.5 * np.median(steps))
+    # A peak comes where a learner stops fitting its training rows exactly. Without that sign, it
+    # takes a larger rise to be sure of one.
+    interpolates = train is not None and train[trough] <= 0.05 * test[trough]
+    return (0.15 if interpolates else 0.5) * test[trough]

@@ -80,7 +80,9 @@ def rows_needed(
     Example:
         >>> import pandas
         >>> errors = pandas.DataFrame({"n": [100, 200, 400, 800], "test": [0.3, 0.24, 0.2, 0.17]})
-        >>> print(rows_needed(errors, 0.16))
+        >>> needed = rows_needed(errors, 0.16)
+        >>> needed.within_reach, round(needed.low, -2), round(needed.high, -2)
+        (True, 900, 1400)
     """
     if not isinstance(target, Real) or not math.isfinite(target):
         raise InputError(f"target={target!r} is not a finite number; give the score to reach")

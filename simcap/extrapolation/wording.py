@@ -12,13 +12,13 @@ def more_rows_sentence(
 ) -> str:
     """What these multiples of the largest size should bring. It refuses as `forecast_band` does."""
     band = forecast_band(curve, [factor * curve.n[-1] for factor in factors], level)
-    digits = _decimals((band.high - band.low).min())
+    form = f",.{_decimals((band.high - band.low).min())}f"
     forecasts = [
-        f"{median:,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f}) with {factor} times as many"
+        f"{median:{form}} ({low:{form}} to {high:{form}}) with {factor} times as many"
         for factor, low, median, high in zip(factors, band.low, band.median, band.high, strict=True)
     ]
     return (
-        f"From {curve.test[-1]:,.{digits}f} at {curve.n[-1]:,.10g} rows, {curve.name} is forecast "
+        f"From {curve.test[-1]:{form}} at {curve.n[-1]:,.10g} rows, {curve.name} is forecast "
         f"to be {', and '.join(forecasts)}; the ranges are {percent(level)} intervals."
     )
 
