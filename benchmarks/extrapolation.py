@@ -54,7 +54,7 @@ def _held_out_constants() -> dict[int, Constants]:
     """For each data set, constants that were fitted without its fifth of the data sets."""
     training = training_tasks()
     datasets = np.unique(np.concatenate([each.dataset for each in training]))
-    constants = {}
+    constants: dict[int, Constants] = {}
     for fold in range(_FOLDS):
         held = datasets[fold::_FOLDS]
         fitted = fit_constants([each.where(~np.isin(each.dataset, held)) for each in training])

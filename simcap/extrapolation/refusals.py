@@ -42,7 +42,7 @@ def require_past_any_peak(curve: LearningCurve) -> None:
     n, test, noise, _ = curve.losses()
     recent = np.flatnonzero(n >= min(n[-1] / 1.9, n[-2]))
     peak = recent[test[recent].argmax()]
-    trough = test[: peak + 1].argmin()
+    trough = int(test[: peak + 1].argmin())
     rise = test[peak] - test[trough]
     if rise <= max(_ordinary_rise(curve, trough, peak), 3 * noise[trough]):
         return
