@@ -61,8 +61,8 @@ class RowsNeeded:
             )
         if math.isfinite(self.low):
             return (
-                f"A target of {goal} is not shown to be within reach: it takes at least "
-                f"{rows(self.low)} rows, and more likely than not over {limit}."
+                f"A target of {goal} is not shown to be within reach: it more likely than not "
+                f"takes over {limit}, and the {interval} starts at {rows(self.low)}."
             )
         return (
             f"A target of {goal} is not shown to be within reach: the whole {interval} falls "

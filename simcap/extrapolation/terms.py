@@ -110,8 +110,9 @@ def _relative_terms(
 
 def _weights(octaves: np.ndarray, test: np.ndarray, memory: float) -> np.ndarray:
     """Weights that favour the largest sizes, and keep a huge early loss from ruling a fit."""
-    # However sparse the sizes are, the last three decide the fit.
-    memory_here = np.maximum(memory, -octaves[..., -3:-2] / 4)
+    # However the sizes are spaced, the fit sees three of them, and one that is an octave back.
+    octave_back = np.where(octaves <= -1, octaves, -np.inf).max(-1, keepdims=True)
+    memory_here = np.maximum(memory, -np.minimum(octaves[..., -3:-2], octave_back) / 4)
     weights = np.exp(octaves / memory_here) / np.maximum(test, 1) ** 2
     return weights / weights.sum(-1, keepdims=True)
 

@@ -43,6 +43,13 @@ def test_a_power_law_is_continued_at_any_spacing(floor, exponent, n):
     assert (abs(median - truth) < 0.35 * (table["test"].iloc[-1] - truth)).all()
 
 
+def test_noise_among_crowded_sizes_is_not_taken_for_a_trend():
+    n = np.array([25, 1580, 1590, 1600])
+    low, median, high = band({"n": n, "test": law(n) + np.array([0, -0.002, 0, 0.002])}).T
+    assert (median < law(1600)).all()
+    assert (high - low < law(1600)).all()
+
+
 def test_the_gain_is_that_of_scipys_least_squares_fit():
     test = law(N, exponent=0.55)
     fitted, _ = optimize.curve_fit(law, N, test)

@@ -46,7 +46,7 @@ def test_an_early_dip_that_did_not_last_does_not_count():
         (0.3, 3, "already met, from about"),
         (0.155, 3, "should take about"),
         (0.125, 2, "may take about"),
-        (0.05, 1, "more likely than not over 102,400 rows"),
+        (0.05, 1, "more likely than not takes over 102,400 rows"),
     ],
 )
 def test_the_sentence_says_how_much_is_known(target, finite, words):
