@@ -38,14 +38,14 @@ def _from_result(result: Result, best: float | None) -> LearningCurve:
             f"{name} was not measured along an axis n; give simcap.curve train_sizes, each about "
             "twice the last"
         )
-    higher_is_better = getattr(metric, "higher_is_better", False)
+    higher_is_better = bool(metric.higher_is_better)
     n, summary = result["n"].astype(float), result.summary[name]
     setting = _best_setting(result, name, higher_is_better)
     columns = {
         "n": n,
         "test": summary.mean[setting],
         "stderr": summary.stderr[setting],
-        "noise": getattr(summary, "replicate_stderr", summary.stderr)[setting],
+        "noise": summary.replicate_stderr[setting],
     }
     # Splits in time order have no standard error for new data.
     columns["stderr"] = np.fmax(columns["stderr"], columns["noise"])
