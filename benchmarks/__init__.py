@@ -8,6 +8,7 @@ from benchmarks.commands import command, release, scale, sweep
 from benchmarks.curves import curves
 from benchmarks.descent import descent
 from benchmarks.extrapolation import extrapolation, extrapolation_variants
+from benchmarks.extrapolation_coverage import extrapolation_coverage
 from benchmarks.gpu import gpu
 from benchmarks.linear import warm
 from benchmarks.tables import tables
@@ -25,6 +26,7 @@ SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
     "forecast_mark": forecasts.forecast_mark,
     "extrapolation": extrapolation,
     "extrapolation_variants": extrapolation_variants,
+    "extrapolation_coverage": extrapolation_coverage,
     "tables": tables,
     "gpu": gpu,
     "bounds": inversions,
