@@ -164,9 +164,8 @@ def coverage(rounds: int) -> Iterator[Row]:
                 else "0%",
                 "real difference found": f"{found:.0%}",
             }
-    yield {
-        "12 equal settings of a generated source": f"a tie is dropped in {dropped_ties(tables):.1%} of runs"
-    }
+    dropped = f"{dropped_ties(tables):.1%}"
+    yield {"case": "12 equal settings on a generated source", "runs that drop a tie": dropped}
 
 
 def _one_input(x_train: Any, y_train: Any, x: Any, column: int = 0) -> Any:

@@ -41,7 +41,7 @@ class Program:
 
     def _prepare(self) -> int:
         """Trace what can be traced, and return the most memory that a replicate needs."""
-        if self.experiment.traceable:
+        if not all(step.on_host for step in self.steps):
             self._trace()
         return max((traced.peak_bytes for traced in self._traced.values()), default=0)
 
@@ -61,7 +61,7 @@ class Program:
 
     def advance(self, position: int, state: State, device: Any) -> State:
         """Take the step at ``position``, leaving ``state`` as it was."""
-        if position not in self._traced:
+        if self.steps[position].on_host:
             turn = nullcontext() if self.experiment.thread_safe else self._on_host
             with turn, jax.default_device(device), reporting_compilations(self._count):
                 return self._in_python(position, state)
@@ -100,19 +100,16 @@ class Program:
         return {name: np.asarray(by_name[name]) for name in self.layout.names("measured", "raw")}
 
     def _trace(self) -> None:
-        on_host = getattr(self.experiment, "host_steps", ())
-        if not set(on_host) <= {"start", "measure"}:
-            raise ContractError(f"host_steps={on_host!r} may hold only 'start' and 'measure'")
         state: Any = (np.int64(0), np.uint32(0))
         for position, step in enumerate(self.steps):
-            if step.method not in on_host:
+            if not step.on_host:
                 self._traced[position] = trace(step, self.experiment, state)
                 state = self._traced[position].output
                 self._structures[position + 1] = jax.tree.structure(state)
             elif position == 0:  # only running it can tell its shapes
                 leaves = self._in_python(0, self.first_state(np.arange(1)))
                 state = jax.tree.unflatten(self._structures[1], [leaf[0] for leaf in leaves])
-        if "measure" not in on_host:
+        if not self.steps[-1].on_host:
             check_measurements(self.experiment, self.layout, self.steps[-1].method, state)
 
     def _compiled(self, traced: TracedStep, size: int, device: Any) -> Callable[..., State]:

@@ -29,10 +29,11 @@ QUICK = "quick_replicate"
 
 
 class Step(NamedTuple):
-    """One call of an experiment's method on the state so far."""
+    """One call of an experiment's method on the state so far, compiled or ``on_host``."""
 
     method: str
     arguments: tuple[Hashable, ...] = ()
+    on_host: bool = False
 
     def __call__(self, experiment: Experiment, state: Any) -> Any:
         if self.method in ("replicate", QUICK, "start"):
@@ -45,11 +46,19 @@ def replicate_key(seed: Any, index: Any) -> jax.Array:
 
 
 def steps_of(experiment: Experiment) -> list[Step]:
+    """The steps of a replicate. This alone reads the switches that say where each one runs."""
+    plain = not experiment.traceable
     if not isinstance(experiment, StagedExperiment):
         quick = type(experiment).quick_replicate is not Experiment.quick_replicate
-        return [Step(QUICK if quick and experiment.traceable else "replicate")]
-    blocks = [Step("advance", (block,)) for block in experiment.blocks()]
-    return [Step("start"), *blocks, Step("measure")]
+        return [Step(QUICK if quick and not plain else "replicate", on_host=plain)]
+    on_host = experiment.host_steps
+    if not set(on_host) <= {"start", "measure"}:
+        raise ContractError(f"host_steps={on_host!r} may hold only 'start' and 'measure'")
+    return [
+        Step("start", on_host=plain or "start" in on_host),
+        *(Step("advance", (block,), on_host=plain) for block in experiment.blocks()),
+        Step("measure", on_host=plain or "measure" in on_host),
+    ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """Bias and variance of polynomial regression (Ortega's thesis, appendix A)."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import ClassVar, Literal, NamedTuple
 
 import jax
@@ -15,17 +14,12 @@ from simcap.engine.fingerprint import Given
 from simcap.engine.named_code import imported
 from simcap.engine.parameters import LARGEST_SCALE, param
 from simcap.engine.tracing import replicate_key
-from simcap.kernels import native
 from simcap.kernels.elementary import sin_pi
-from simcap.kernels.polynomials import native_legendre_fits
-from simcap.learners.scores import mean_square
+from simcap.learners.scores import scored
 from simcap.results.fits import BUNDLE, GRID, Fits
 from simcap.results.layout import LOG_WEIGHT, Axis, Metric, Panel, Theory
 from simcap.results.result import Result
 from simcap.sources.function import unit_interval
-
-# Every degree's coefficients, test error if there are test points, and training error.
-Fitted = tuple[Array, Array | None, Array]
 
 
 class BiasVariance(Experiment):
@@ -117,42 +111,25 @@ class BiasVariance(Experiment):
         return self.source.examples(key, self.n_train + self.n_test * (self.test == "points"))
 
     def replicate(self, key: Array) -> Measurements:
-        return self._measured(key, self._fitted)
+        return self._measured(key, quick=False)
 
     def quick_replicate(self, key: Array) -> Measurements:
-        # A high degree, or a training set with a wide gap, would nearly always be in doubt.
-        gentle = 3 * self.max_degree <= self.n_train and self.sampling == "plain"
-        if self.ridge or self.dtype != "float64" or not gentle:
-            return self._measured(key, self._fitted)
+        # A training set with a wide gap would nearly always be in doubt.
+        return self._measured(key, quick=self.sampling == "plain")
 
-        def natively(x: Array, y: Array) -> Fitted:
-            path, test, train = native_legendre_fits(2 * x - 1, y, self.n_train, self.max_degree)
-            return path, test if self.test == "points" else None, train
-
-        return self._measured(key, partial(native.either, native=natively, twin=self._fitted))
-
-    def _fitted(self, x: Array, y: Array) -> Fitted:
-        n = self.n_train
-        fits = self.learner.fits(x[:n], y[:n])
-        residuals = fits.residuals(x, y)[..., None]
-        test = mean_square(residuals[:, n:]) if self.test == "points" else None
-        return fits.coefficients, test, mean_square(residuals[:, :n])
-
-    def _measured(self, key: Array, fitted: Callable[[Array, Array], Fitted]) -> Measurements:
+    def _measured(self, key: Array, quick: bool) -> Measurements:
         n, (x, y) = self.n_train, self.examples(key)
         weight = (
             {LOG_WEIGHT: _Gaps.of(n).log_weight(x[:n])} if self.sampling == "importance" else {}
         )
-        coefficients, test, train = fitted(x.astype(self.dtype), y.astype(self.dtype))
+        x, y = x.astype(self.dtype), y.astype(self.dtype)[:, None]
+        sample, degrees = sources.Sample(x[:n], y[:n], x[n:], y[n:]), range(self.max_degree + 1)
+        found = scored(self.learner, key, sample, {"degree": degrees}, quick=quick)
         target, norms, beyond = (part.astype(self.dtype) for part in self._target())
-        risk = (coefficients - target[None, :]) ** 2 @ norms + beyond + self.source.noise_var
-        return {
-            "test_mse": risk if test is None else test,
-            "train_mse": train,
-            "risk": risk,
-            "coefficients": coefficients,
-            **weight,
-        }
+        gaps = found["coefficients"] - target[None, :]
+        risk = gaps**2 @ norms + beyond + self.source.noise_var
+        exact = {"test_mse": risk} if self.test == "exact" else {}
+        return found | {"risk": risk} | exact | weight
 
     def _target(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The truth's coefficient and E[Pₖ²] for each fitted term, and its energy in the rest."""

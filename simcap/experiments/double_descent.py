@@ -13,7 +13,9 @@ from simcap.engine.experiment import Measurements
 from simcap.engine.parameters import param
 from simcap.experiments.shared.linear import LinearExperiment
 from simcap.kernels.sampling import subkeys, wishart_factor
+from simcap.learners.scores import scored
 from simcap.results.layout import Axis, Metric, Theory
+from simcap.sources import Sample
 from simcap.sources.linear import expectations
 
 
@@ -62,23 +64,24 @@ class DoubleDescent(LinearExperiment):
         }
 
     def replicate(self, key: Array) -> Measurements:
-        return self._scores(key, repair=True)
+        return self._scores(key, quick=False)
 
     def quick_replicate(self, key: Array) -> Measurements:
         # With signs for entries, square blocks are often singular, and repairs are the rule.
-        return self._scores(key, repair=self.design == "rademacher")
+        return self._scores(key, quick=self.design != "rademacher")
 
-    def _scores(self, key: Array, repair: bool) -> Measurements:
+    def _scores(self, key: Array, quick: bool) -> Measurements:
         p, inputs, (train_key, test_key) = self.largest_p, self.source.inputs, subkeys(key)
         points, truth = self.source.draw_training(train_key, self.n_train)
         tests, count = self._test_points(test_key)
 
         def examples(points: Array) -> tuple[Array, Array]:
-            return points if inputs.isotropic else inputs.features(points[:, :p]), points @ truth
+            x = points if inputs.isotropic else inputs.features(points[:, :p])
+            return x, (points @ truth)[:, None]
 
-        rows = (*examples(points), *examples(tests))
-        errors = self.learner.nested_errors(*rows, columns=p, repair=repair)
-        return errors._asdict() | {"test_mse": errors.test_mse * (len(tests) / count)}
+        sample = Sample(*examples(points), *examples(tests))
+        found = scored(self.learner, key, sample, {"features": range(1, p + 1)}, quick=quick)
+        return found | {"test_mse": found["test_mse"] * (len(tests) / count)}
 
     def _test_points(self, key: Array) -> tuple[Array, int]:
         """Points whose sum of squared errors is that of so many test points."""

@@ -9,7 +9,7 @@ from jax import Array
 from simcap.engine.experiment import Measurements
 from simcap.engine.parameters import param, require_distinct
 from simcap.experiments.shared.linear import LinearExperiment, evenly_spaced
-from simcap.learners.linear.grid import Grid
+from simcap.learners.linear.risks import population_risks
 from simcap.results.comparisons import clear_signs
 from simcap.results.draws import spans
 from simcap.results.layout import Axis, Metric, Panel, Theory
@@ -72,8 +72,9 @@ class SampleWise(LinearExperiment):
         }
 
     def replicate(self, key: Array) -> Measurements:
-        grid = Grid.draw(self.learner, self.source, key, np.array([self.n_features]), self.n)
-        risks = grid.by_svd(jnp.array([0, self.tuned_ridge, *self.ridges], self.dtype))[0]
+        ridges = jnp.array([0, self.tuned_ridge, *self.ridges], self.dtype)
+        over: Any = {"features": [self.n_features], "ridge": ridges}
+        risks = population_risks(self.learner, self.source, key, self.n, over).exact[0]
         listed = {"ridge_risk": risks[:, 2:]} if self.ridges else {}
         return {"risk": risks[:, 0], "tuned_risk": risks[:, 1], **listed}
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import ClassVar
 
 import jax
@@ -58,12 +59,14 @@ class Forest(Parameters):
         largest = min(max(*leaves, 2), n + 1)  # scikit-learn allocates for the limit
         words = np.asarray(jax.random.key_data(key))
         stream = np.random.default_rng(words)
-        for number in numbers:
+        for number in range(0 if self.one_stream else numbers.start, numbers.stop):
             rng = stream if self.one_stream else np.random.default_rng([*words, number])
             seed = int(rng.integers(2**32))
             counts = weights
             if self.bootstrap:
                 counts = rng.multinomial(n, np.full(n, 1 / n)) * (1 if weights is None else weights)
+            if number not in numbers:  # it has only taken its turn at the stream
+                continue
             tried = self.tried_per_split(x.shape[1])
             tree = NestedTree(x[:n], targets, largest, tried, seed, counts)
             yield centre + unit * tree.predict(x, leaves), tree.leaves
@@ -71,13 +74,29 @@ class Forest(Parameters):
     def predict(
         self, key: Array, sample: Sample, over: Over, weights: np.ndarray | None = None
     ) -> np.ndarray:
-        total, means = np.zeros(()), {}
-        trees = self.grown(key, sample, over["leaves"], range(max(over["trees"])), weights)
-        for count, (predicted, _) in enumerate(trees, 1):
-            total = total + predicted
-            if count in over["trees"]:
-                means[count] = total / count
+        totals, means = np.zeros(()), {}
+        for start, stop in pairwise([0, *sorted(over["trees"])]):
+            totals, _ = self.added(totals, key, sample, over["leaves"], range(start, stop), weights)
+            means[stop] = totals / stop
         return np.stack([means[count] for count in over["trees"]], axis=1)
+
+    def added(
+        self,
+        totals: np.ndarray,
+        key: Array,
+        sample: Sample,
+        leaves: Sequence[int],
+        numbers: range,
+        weights: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, int]:
+        """The summed predictions with the numbered trees' added, and the leaves that those grew.
+
+        `predict` is a sequence of these steps, between which a long run can be checkpointed.
+        """
+        count = 0
+        for predicted, grown in self.grown(key, sample, leaves, numbers, weights):
+            totals, count = totals + predicted, count + grown
+        return totals, count
 
 
 class NestedTree:

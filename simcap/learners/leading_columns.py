@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -12,33 +14,46 @@ from simcap.errors import InputError
 # From the training rows, with zeros past the first p columns, and p, to weights of shape
 # (..., columns, outputs), or to those and (..., outputs) constants.
 Fit = Callable[[Array, Array], Array | tuple[Array, Array]]
+# That of an SVD which takes about a millisecond.
+_SMALL_COST = 1e7
 
 
 def on_leading_columns(fit: Fit, design: Array, n: int, counts: Sequence[int]) -> Array:
-    """``(counts, ..., rows, outputs)`` for a design whose first n rows are for training.
-
-    Counts within a factor of two share a compilation, and so pay for the widest of them.
-    """
+    """``(counts, ..., rows, outputs)`` for a design whose first n rows are for training."""
     require_columns(counts, design)
 
-    def alike(counts: list[int]) -> Array:
-        columns = design[:, : max(counts[-1], 1)]
+    def at(p: Array, width: int) -> Array:
+        columns, used = design[:, :width], jnp.arange(width)[None, :] < p
+        fitted = fit(jnp.where(used, columns[:n], 0), p)
+        weights, constants = fitted if isinstance(fitted, tuple) else (fitted, None)
+        outputs = jnp.einsum("...pt,mp->...mt", weights, columns * used)
+        return outputs if constants is None else outputs + constants[..., None, :]
 
-        def at(p: Array) -> Array:
-            used = jnp.arange(columns.shape[1]) < p
-            fitted = fit(jnp.where(used[None, :], columns[:n], 0), p)
-            weights, constants = fitted if isinstance(fitted, tuple) else (fitted, None)
-            outputs = jnp.einsum("...pt,mp->...mt", weights, columns * used[None, :])
-            return outputs if constants is None else outputs + constants[..., None, :]
+    return over_counts(at, counts, n)
 
-        return (
-            at(jnp.asarray(counts[0]))[None] if len(counts) == 1 else lax.map(at, np.array(counts))
-        )
 
-    rising = sorted(counts)
-    groups = groupby(rising, lambda p: max(p - 1, 15).bit_length())
-    joined = jnp.concatenate([alike(list(group)) for _, group in groups])
-    return joined if rising == list(counts) else joined[np.searchsorted(rising, counts)]
+def over_counts(at: Callable[[Array, int], Any], counts: Sequence[int], rows: int) -> Any:
+    """``at(p, width)`` for each count p, stacked, where the width is at least p.
+
+    Counts within a factor of two share a compilation, and so pay for the widest of them. So do all
+    that are too small to be worth another.
+    """
+
+    def size_class(p: int) -> int:
+        return (p - 1).bit_length() if svd_cost(rows, p) > _SMALL_COST else 0
+
+    def alike(own: list[int]) -> Any:
+        width = max(own[-1], 1)
+        if len(own) == 1:
+            return jax.tree.map(lambda leaf: leaf[None], at(jnp.asarray(own[0]), width))
+        return lax.map(lambda p: at(p, width), np.array(own))
+
+    def joined(*groups: Array) -> Array:
+        whole = jnp.concatenate(groups)
+        return whole if rising == list(counts) else whole[np.searchsorted(rising, counts)]
+
+    rising = sorted(map(int, counts))
+    return jax.tree.map(joined, *(alike(list(own)) for _, own in groupby(rising, size_class)))
 
 
 def require_columns(counts: Sequence[int], design: Array) -> None:

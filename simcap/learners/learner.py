@@ -23,6 +23,8 @@ class Learner(Protocol):
     - ``cost(rows, columns, over)``, a fit's rough count of operations, promises that trailing
       copies of the first row with a weight of 0 change nothing. One compiled program then serves
       several sample sizes.
+    - ``score(key, sample, over, quick=)`` gives scores without forming the predictions, or None
+      along axes where it cannot.
     - ``suited(rows, columns, over)`` gives the learner with the solver that suits that problem.
     - ``probabilities(outputs)`` turns a classifier's outputs into the chances of the classes.
     """
@@ -56,7 +58,7 @@ def takes_weights(learner: Learner) -> bool:
 
 def shared_axes(learner: Learner, over: Over) -> Over:
     """The values along each of the learner's own axes, whether or not they are varied."""
-    return {name: over.get(name) or [getattr(learner, name)] for name in learner.axes}
+    return {name: over[name] if name in over else [getattr(learner, name)] for name in learner.axes}
 
 
 def predictions(

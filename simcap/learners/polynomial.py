@@ -8,15 +8,18 @@ from jax import Array
 
 from simcap.engine.parameters import Parameters, param
 from simcap.errors import InputError
+from simcap.kernels import native
 from simcap.kernels.polynomials import (
     Basis,
     PolynomialFits,
+    native_legendre_fits,
     polynomial_basis,
     polynomial_path,
     to_unit_interval,
 )
 from simcap.learners.learner import Over
 from simcap.learners.linear import Linear
+from simcap.learners.scores import mean_square
 from simcap.learners.weighting import Weighting
 from simcap.sources import Sample
 from simcap.sources.scaling import centred, contrasts
@@ -95,9 +98,43 @@ class Polynomial(Parameters):
         overflowed = jnp.isfinite(x)[:, None] & ~jnp.isfinite(design)
         design = jnp.where(overflowed, jnp.finfo(design.dtype).max, design)
         design = design[:, 1:] if self.intercept else design
-        problem = design, sample.y_train, Weighting(n, weights), self._as_columns(over)
-        fitted = Linear.taken_from(self).on_design(*problem)[:, :, 0]
+        linear = Linear.taken_from(self)
+        solver = linear.solver(self._as_columns(over), design.shape[1])
+        fitted = linear.on_design(solver, design, sample.y_train, Weighting(n, weights))[:, :, 0]
         return fitted if self.domain else _held_at_the_ends(fitted, x, n, over)
+
+    def score(
+        self, key: Array, sample: Sample, over: Over, *, quick: bool = False
+    ) -> dict[str, Array] | None:
+        """The squared losses and the ``coefficients`` of every degree, on a given domain."""
+        degrees, (ridge, *other_ridges) = list(over["degree"]), over["ridge"]
+        whole_path = degrees == list(range(len(degrees))) and not other_ridges
+        if (
+            not whole_path
+            or self.domain is None
+            or sample.x_train.ndim > 1
+            or sample.y_train.shape[1] > 1
+        ):
+            return None
+        learner, n = self.replace(degree=degrees[-1], ridge=ridge), len(sample.y_train)
+        x, y = sample.inputs, jnp.concatenate([sample.y_train, sample.y_test])[:, 0]
+
+        def in_jax(x: Array, y: Array) -> tuple[Array, Array, Array]:
+            fits = learner.fits(x[:n], y[:n])
+            residuals = fits.residuals(x, y)[..., None]
+            return fits.coefficients, mean_square(residuals[:, n:]), mean_square(residuals[:, :n])
+
+        def natively(x: Array, y: Array) -> tuple[Array, Array, Array]:
+            return native_legendre_fits(to_unit_interval(x, self._ends(x)), y, n, learner.degree)
+
+        # At a high degree the native routine would nearly always be in doubt.
+        plain = self.basis == "legendre" and not ridge and x.dtype == jnp.float64
+        if quick and plain and 3 * learner.degree <= n:
+            found = native.either(x, y, native=natively, twin=in_jax)
+        else:
+            found = in_jax(x, y)
+        names = "coefficients", "test_mse", "train_mse"
+        return {name: values[:, None] for name, values in zip(names, found, strict=True)}
 
     def _as_columns(self, over: Over) -> Over:
         """The axes of the linear fit on the basis. An intercept takes the constant's place."""

@@ -1,7 +1,11 @@
 """The scores of predictions, which are the same whichever learner made them."""
 
+import math
 from typing import Any
 
+from jax import Array
+
+from simcap.learners.learner import Learner, Over, predictions, shared_axes
 from simcap.results.layout import Metric
 from simcap.solvers.losses import disagreements
 from simcap.sources import Sample
@@ -23,6 +27,26 @@ def scores(sample: Sample, predicted: Any) -> dict[str, Any]:
     return values
 
 
+def scored(
+    learner: Learner, key: Array, sample: Sample, over: Over, *, quick: bool = False
+) -> dict[str, Any]:
+    """The learner's scores over any of its keys, each with a leading axis for each key.
+
+    A learner that can score along these axes without predicting does so, and may add scores of its
+    own. Otherwise they are the `scores` of its predictions.
+
+    Args:
+        quick: whether a rare, ill-conditioned sample may get NaN, which spares compiling for it.
+    """
+    own_order = list(over) == [axis for axis in learner.axes if axis in over]
+    score = getattr(learner, "score", None) if own_order else None
+    found = score(key, sample, shared_axes(learner, over), quick=quick) if score else None
+    if found is None:
+        return scores(sample, predictions(learner, key, sample, over))
+    asked = tuple(slice(None) if axis in over else 0 for axis in learner.axes)
+    return {name: values[asked] for name, values in found.items()}
+
+
 def as_they_are(outputs: Any) -> Any:
     """The probabilities of a learner whose outputs are probabilities already."""
     return outputs
@@ -31,9 +55,9 @@ def as_they_are(outputs: Any) -> Any:
 def mean_square(differences: Any) -> Any:
     """Summed over the outputs and averaged over the rows, which are the last two axes."""
     xp, squares = differences.__array_namespace__(), differences * differences
-    flat = squares.reshape(*squares.shape[:-2], -1)
+    flat = squares.reshape(*squares.shape[:-2], math.prod(squares.shape[-2:]))
     # As a product, which XLA's CPU backend vectorises where it does not vectorise a sum.
-    return flat @ xp.full(flat.shape[-1], 1 / squares.shape[-2], flat.dtype)
+    return flat @ xp.full(flat.shape[-1], 1 / max(squares.shape[-2], 1), flat.dtype)
 
 
 def score_metrics(n_classes: int, *axes: str) -> dict[str, Metric]:

@@ -20,8 +20,8 @@ from simcap.results.layout import Sampling
 
 INDEPENDENT = Sampling()
 # What full feedback adds to the overlap. Two settings suffer alike from some of the odd rows.
-_OF_A_SCORE, _OF_A_DIFFERENCE = 3.0, 1.5
-_LEAST_OVERFITTING = 0.1
+_OF_A_SCORE, _OF_A_DIFFERENCE = 3.0, 2.0
+_LEAST_OVERFITTING = 0.15
 
 
 @dataclass(frozen=True)

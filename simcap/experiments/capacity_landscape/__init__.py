@@ -13,7 +13,7 @@ from simcap.engine.parameters import param, require_distinct
 from simcap.errors import InputError
 from simcap.experiments.shared.linear import LinearExperiment, evenly_spaced
 from simcap.kernels.trajectories import log_steps
-from simcap.learners.linear.grid import Grid
+from simcap.learners.linear.risks import population_risks
 from simcap.results.layout import Axis, Metric, Theory
 from simcap.results.result import Result
 from simcap.sources.linear import expectations
@@ -141,12 +141,15 @@ class CapacityLandscape(LinearExperiment):
         return metrics
 
     def replicate(self, key: Array) -> Measurements:
-        grid = Grid.draw(self.learner, self.source, key, self.p, self.n)
-        if "step" not in self.over:
-            return {"risk": grid.ridge_risks(self.penalties).squeeze(self._fixed)}
-        steps = log_steps(self.steps, self.resolution)
-        risk, descent = grid.with_descent(self.penalties, steps)
-        return {"risk": risk.squeeze(self._fixed), "descent_risk": descent.squeeze(self._fixed)}
+        steps = log_steps(self.steps, self.resolution).tolist() if "step" in self.over else []
+        over = {
+            "features": self.p.tolist(),
+            "ridge": self.penalties.tolist(),
+            "step": [*steps, None],
+        }
+        risks = population_risks(self.learner, self.source, key, self.n, over)
+        found = {"risk": risks.exact} | ({"descent_risk": risks.descents} if steps else {})
+        return {name: values.squeeze(self._fixed) for name, values in found.items()}
 
     @property
     def _fixed(self) -> tuple[int, ...]:

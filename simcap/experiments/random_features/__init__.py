@@ -90,7 +90,7 @@ class RandomFeatures(DatasetExperiment, StagedExperiment):
         # A table's columns are centred, and a regression's units arbitrary.
         intercept = bool(self.data.standardized.size) or not self.data.n_classes
         return learners.RandomFeatures(
-            feature_map=self.kind, bandwidth=self.bandwidth, intercept=intercept, streaming=True
+            feature_map=self.kind, bandwidth=self.bandwidth, intercept=intercept
         )
 
     @property

@@ -136,15 +136,11 @@ class RandomForest(DatasetExperiment, StagedExperiment):
 
     def advance(self, state: State, block: tuple[int, int]) -> State:
         sample = self.pool.sample_on_host(state.key, self.train_size, self.test_size, self.dtype)
-        totals, grown = state.totals, state.leaves_grown
-        for predicted, leaves in self.learner.grown(
-            state.key, sample, self.leaf_limits, range(*block)
-        ):
-            totals += predicted
-            grown += leaves
+        growing = state.key, sample, self.leaf_limits, range(*block)
+        totals, grown = self.learner.added(state.totals, *growing)
         for name, values in scores(sample, totals / block[1]).items():
             state.scores[name][:, self.tree_counts.index(block[1])] = values
-        return state._replace(totals=totals, leaves_grown=grown)
+        return state._replace(totals=totals, leaves_grown=state.leaves_grown + grown)
 
     def measure(self, state: State) -> Measurements:
         return {

@@ -111,6 +111,26 @@ ffi::Error curves(Doubles X, Doubles y, Doubles X_test, Doubles y_test, ffi::Res
   });
 }
 
+// For each member, row k of `paths` gets the fit on the first k + 1 columns.
+ffi::Error nested_weights(Doubles X, Doubles y, ffi::Result<Doubles> paths,
+                          ffi::Result<Doubles> conditions) {
+  const int64_t batch = conditions->element_count(), n = axis(X, 2), p = axis(X, 1);
+  if (n < 1 || p < 1 || !holds(X, batch * n * p) || !holds(y, batch * n) ||
+      !holds(*paths, batch * p * p)) {
+    return mismatch();
+  }
+  return for_each_problem(batch, n, p, [&](NestedFits& nested, int64_t b) {
+    std::vector<double> errors(p);
+    double* path = paths->typed_data() + b * p * p;
+    const Examples train{X.typed_data() + b * n * p, y.typed_data() + b * n, n, p};
+    const double condition = conditions->typed_data()[b] = nested.fit(train, errors.data());
+    for (int64_t last = 0; last < p; last++) {
+      for (int64_t k = 0; k < p; k++) path[last * p + k] = k <= last ? nested.weight(last, k) : 0;
+    }
+    return condition + errors[0] + path[(p - 1) * p];
+  });
+}
+
 // The first n points are for training. `errors` gets the test errors and the training errors.
 ffi::Error polynomials(Doubles x, Doubles y, int64_t n, ffi::Result<Doubles> coefficients,
                        ffi::Result<Doubles> errors, ffi::Result<Doubles> conditions) {
@@ -153,6 +173,9 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(nested_errors, simcap::curves,
                                   .Arg<Doubles>()
                                   .Ret<Doubles>()
                                   .Ret<Doubles>());
+XLA_FFI_DEFINE_HANDLER_SYMBOL(
+    nested_path, simcap::nested_weights,
+    ffi::Ffi::Bind().Arg<Doubles>().Arg<Doubles>().Ret<Doubles>().Ret<Doubles>());
 XLA_FFI_DEFINE_HANDLER_SYMBOL(legendre_fits, simcap::polynomials,
                               ffi::Ffi::Bind()
                                   .Arg<Doubles>()

@@ -11,8 +11,9 @@ from jax.typing import ArrayLike
 
 from simcap.kernels import native
 from simcap.kernels.arrays import as_floats, matmul
-from simcap.kernels.least_squares import check_rcond, default_rcond
-from simcap.kernels.nested.min_norm import allows_quick_route, is_within_tolerance, min_norm_path
+from simcap.kernels.least_squares import check_rcond
+from simcap.kernels.nested.min_norm import allows_quick_route, min_norm_path
+from simcap.kernels.nested.quick import is_safe
 
 
 class NestedErrors(NamedTuple):
@@ -118,8 +119,7 @@ def _natively(options: _Options, *arrays: Array) -> NestedErrors:
     n, p = len(arrays[0]), options.columns
     results = [jax.ShapeDtypeStruct(shape, jnp.float64) for shape in ((3, p), ())]
     errors, condition = native.routine("nested_errors", results)(*arrays)
-    rcond = default_rcond(n, p, jnp.float64) if options.rcond is None else options.rcond
-    safe = is_within_tolerance(condition, options.tolerance, min(n, p)) & (condition * rcond < 0.5)
+    safe = is_safe(condition, n, p, options.rcond, options.tolerance)
     # The routine lets a test input that is not finite into some fits that do not use it.
     safe &= jnp.isfinite(errors).all()
     if not options.repair:
