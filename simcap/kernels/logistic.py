@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array, lax
 from jax.scipy.linalg import cho_solve
 
+from simcap.kernels import native
 from simcap.kernels.batched_svd import triangular_factor
 
 _MOST_STEPS = 100
@@ -60,12 +61,30 @@ def penalised_path(points: Array, weights: Array, penalty: Array, ridges: np.nda
     ) -> tuple[tuple[Array, Array], Array]:
         (earlier, latest), (ridge, reach) = last_two, setting
         loss = LogisticLoss(points, weights, jnp.maximum(ridge * penalty, _LEAST_PENALTY))
-        w = _newton(loss, latest + reach * (latest - earlier))
+        w = _minimiser(loss, latest + reach * (latest - earlier))
         return (latest, w), w
 
     origin = jnp.zeros(points.shape[1])
     settings = (jnp.asarray(ridges), jnp.asarray(reaches))
     return lax.scan(solve, (origin, origin), settings, reverse=True)[1]
+
+
+@jax.custom_jvp
+def _minimiser(loss: LogisticLoss, start: Array) -> Array:
+    if start.dtype != jnp.float64:
+        return _newton(loss, start)
+    return native.either(loss, start, native=_native_newton, twin=_newton)
+
+
+@_minimiser.defjvp
+def _minimiser_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    return _minimiser(*primals), jax.jvp(_newton, primals, tangents)[1]
+
+
+def _native_newton(loss: LogisticLoss, start: Array) -> Array:
+    fit = native.routine("logistic_fit", jax.ShapeDtypeStruct(start.shape, start.dtype))
+    shift, gain = np.float64(_SETTLED_SHIFT), np.float64(_ROUNDING_GAIN)
+    return fit(*loss, start, shift=shift, gain=gain, turns=np.int64(_MOST_TURNS))
 
 
 class _Search(NamedTuple):

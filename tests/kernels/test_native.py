@@ -1,12 +1,14 @@
 """Each native routine, in each instruction set, against its JAX twin and NumPy."""
 
 import os
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 
 import simcap
 from simcap import kernels
@@ -15,6 +17,7 @@ from simcap.engine.tracing import compile_step
 from simcap.errors import InputError
 from simcap.experiments import BiasVariance, DoubleDescent
 from simcap.kernels import native, sampling
+from simcap.kernels.logistic import penalised_path
 from simcap.results.report import report
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("x64")]
@@ -125,6 +128,21 @@ def test_a_nan_label_reaches_every_fit_and_leaves_the_next_problem_alone(route):
     assert_allclose(ours[1], by_numpy(*(a[1] for a in arrays)), 1e-8, 1e-18)
 
 
+def test_the_logistic_gradient_vanishes_at_any_shape(route):
+    shapes = [(1, 1), (3, 16), (300, 7), (129, 33), (20, 65)]
+    shapes += np.random.default_rng(0).integers(1, 40, (10 * (route != "0"), 2)).tolist()
+    ridges = np.array([1e-3, 0.1, 1e3])
+    for n, p in shapes:
+        points, normals, _, _ = problems(n, p, 1)
+        points[0, 0, 0], weights = np.nan, np.maximum(normals + 1, 0)
+        weights[0, 0], penalty = 1, np.linspace(1, 2, p)
+        solve = jax.vmap(partial(penalised_path, penalty=penalty, ridges=ridges))
+        paths = np.asarray(jax.jit(solve)(points, weights))
+        assert np.isnan(paths[0]).all()
+        pulls = weights[1:, None] * expit(-paths[1:] @ points[1:].mT)
+        assert_allclose(pulls @ points[1:], np.outer(ridges, penalty) * paths[1:], 1e-7, 1e-7)
+
+
 def test_sizes_are_checked_on_both_sides_of_the_boundary(natively):
     X, y, X_test, y_test = problems(4, 5, 3)
     with pytest.raises(ValueError, match="have the shapes"):
@@ -133,6 +151,9 @@ def test_sizes_are_checked_on_both_sides_of_the_boundary(natively):
     calls = [
         lambda: native.routine("nested_errors", results)(X, y[:, :3], X_test, y_test),
         lambda: native.routine("nested_errors", results)(X, y, X_test[..., :4], y_test),
+        lambda: native.routine("logistic_fit", results[0])(
+            X, y, y, y, shift=np.float64(0), gain=np.float64(0), turns=np.int64(1)
+        ),
         lambda: native.routine("normals", results[0])(jnp.zeros(2, "uint32")),
     ]
     for call in calls:

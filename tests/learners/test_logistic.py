@@ -10,15 +10,21 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from simcap import learners
+from simcap.kernels import native
 from simcap.learners.learner import predictions
 from simcap.sources import Sample
 
-pytestmark = pytest.mark.usefixtures("x64")
+pytestmark = pytest.mark.usefixtures("x64", "route")
 RNG = np.random.default_rng(0)
 X = RNG.normal(1, 2, (40, 30))
 # So noisy that no plane in three columns separates a class.
 LABELS = np.digitize(X[:, 0] + 8 * RNG.normal(size=len(X)), [-2, 4])
 WEIGHTS = RNG.exponential(size=len(X)) * (np.arange(len(X)) % 3 > 0)
+
+
+@pytest.fixture(params=["0", *native.available()[-1:]])
+def route(request, monkeypatch):
+    monkeypatch.setenv("SIMCAP_NATIVE", request.param)
 
 
 def predict(x, labels, weights=None, learner=None, **over):

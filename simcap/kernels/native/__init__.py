@@ -16,7 +16,7 @@ from simcap.kernels.arrays import by_platform
 from simcap.kernels.native.build import INSTRUCTION_SETS, library
 
 # The routines that fit. The others only draw.
-FITS = ("nested_errors", "nested_path", "legendre_fits")
+FITS = ("nested_errors", "nested_path", "legendre_fits", "logistic_fit")
 
 
 @cache

@@ -4,6 +4,7 @@
 
 #include "draws.h"
 #include "legendre.h"
+#include "logistic.h"
 #include "nested.h"
 #include "xla/ffi/api/ffi.h"
 
@@ -153,6 +154,28 @@ ffi::Error polynomials(Doubles x, Doubles y, int64_t n, ffi::Result<Doubles> coe
   });
 }
 
+ffi::Error logistic(Doubles points, Doubles weights, Doubles penalty, Doubles start, double shift,
+                    double gain, int64_t turns, ffi::Result<Doubles> out) {
+  const int64_t n = axis(points, 2), p = axis(points, 1);
+  if (n < 1 || p < 1) return mismatch();
+  const int64_t batch = points.element_count() / (n * p);
+  if (!holds(weights, batch * n) || !holds(penalty, batch * p) || !holds(start, batch * p) ||
+      !holds(*out, batch * p)) {
+    return mismatch();
+  }
+  std::copy_n(start.typed_data(), batch * p, out->typed_data());
+  try {
+    for (int64_t b = 0; b < batch; b++) {
+      LogisticFit fit(points.typed_data() + b * n * p, weights.typed_data() + b * n,
+                      penalty.typed_data() + b * p, n, p);
+      fit.minimise(out->typed_data() + b * p, {shift, gain, turns});
+    }
+  } catch (const std::bad_alloc&) {
+    return ffi::Error(ffi::ErrorCode::kResourceExhausted, "Out of memory in the logistic fit");
+  }
+  return ffi::Error::Success();
+}
+
 }  // namespace
 }  // namespace simcap
 
@@ -183,6 +206,16 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(legendre_fits, simcap::polynomials,
                                   .Attr<int64_t>("n")
                                   .Ret<Doubles>()
                                   .Ret<Doubles>()
+                                  .Ret<Doubles>());
+XLA_FFI_DEFINE_HANDLER_SYMBOL(logistic_fit, simcap::logistic,
+                              ffi::Ffi::Bind()
+                                  .Arg<Doubles>()
+                                  .Arg<Doubles>()
+                                  .Arg<Doubles>()
+                                  .Arg<Doubles>()
+                                  .Attr<double>("shift")
+                                  .Attr<double>("gain")
+                                  .Attr<int64_t>("turns")
                                   .Ret<Doubles>());
 
 // How many of build.py's instruction sets, after the baseline, this processor can run.

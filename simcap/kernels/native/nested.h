@@ -152,9 +152,8 @@ class NestedFits {
   // that of taking one at a time. They are 0 outside these `rows`.
   void take_directions(Panels& matrix, Row* panel, int64_t top, Span wanted, Span rows,
                        Row (&shares)[kRows]) {
-    const double* directions = &matrix(0, top);
-    const auto entry = [=](int r, int64_t k) { return directions[k * kWidth + r]; };
-    add_products(shares, entry, panel, rows.first, rows.last);
+    const Columns directions = {&matrix(0, top)};
+    add_products(shares, directions, panel, rows.first, rows.last);
 #pragma GCC unroll 4
     for (int r = 0; r < kRows; r++) {
       const int64_t j = top + r;
@@ -166,7 +165,7 @@ class NestedFits {
       shares[r] = shares[r] * strengths_[j];
       for (int k = 0; k < r; k++) shares[r] = shares[r] - shares[k] * overlaps[k];
     }
-    subtract_products(panel, entry, shares, rows.first, rows.last);
+    subtract_products(panel, directions, shares, rows.first, rows.last);
   }
 
   // Turns a panel's own columns into the directions of reflections, each 0 above the diagonal.

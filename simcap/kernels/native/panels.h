@@ -90,6 +90,12 @@ class Panels {
   std::unique_ptr<Row[]> rows_;
 };
 
+// kRows columns of a panel, as the factors of a product.
+struct Columns {
+  const double* first;
+  double operator()(int column, int64_t row) const { return first[row * kWidth + column]; }
+};
+
 // Adds factor(r, k) · panel[k] to sums[r], for k from `first` up to `last`.
 template <typename Factor>
 inline void add_products(Row (&sums)[kRows], Factor factor, const Row* panel, int64_t first,
