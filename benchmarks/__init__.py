@@ -6,12 +6,15 @@ from benchmarks import certificates, features, forecasts, landscape, networks
 from benchmarks.bounds import inversions
 from benchmarks.commands import command, release, scale, sweep
 from benchmarks.coverage import coverage
-from benchmarks.curves import curves
+from benchmarks.curves import curves, headline
 from benchmarks.descent import descent
+from benchmarks.estimators import estimators
 from benchmarks.extrapolation import extrapolation, extrapolation_variants
 from benchmarks.extrapolation_coverage import extrapolation_coverage
+from benchmarks.first_calls import first_calls
 from benchmarks.gpu import gpu
 from benchmarks.linear import warm
+from benchmarks.logistic import logistic
 from benchmarks.tables import tables
 from benchmarks.timing import Row
 
@@ -22,6 +25,10 @@ SUITES: dict[str, Callable[[int], Iterator[Row]]] = {
     "release": release,
     "scale": scale,
     "curves": curves,
+    "headline": headline,
+    "logistic": logistic,
+    "first_calls": first_calls,
+    "estimators": estimators,
     "coverage": coverage,
     "forecast_speed": forecasts.forecast_speed,
     "forecast_accuracy": forecasts.forecast_accuracy,

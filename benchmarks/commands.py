@@ -108,6 +108,12 @@ def sweep(rounds: int) -> Iterator[Row]:
     }
 
 
+def checked_out(commit: str, folder: str) -> None:
+    """Put that version's files in the folder."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=Path(__file__).parents[1])
+    subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+
+
 def release(rounds: int) -> Iterator[Row]:
     """Beside the release, which is taken from git. Nothing is compiled beforehand."""
 
@@ -119,10 +125,7 @@ def release(rounds: int) -> Iterator[Row]:
         return found.seconds if "-m" in keys else found.timings.run_seconds
 
     with tempfile.TemporaryDirectory() as old:
-        archive = subprocess.check_output(
-            ["git", "archive", _RELEASE], cwd=Path(__file__).parents[1]
-        )
-        subprocess.run(["tar", "x"], input=archive, cwd=old, check=True)
+        checked_out(_RELEASE, old)
         for keys, timed in (
             ("n_train=500 replicates=40", "running"),
             ("-m n_train=range(10,60,5)", "whole"),

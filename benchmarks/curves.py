@@ -18,16 +18,18 @@ _FITS = 2
 
 def curves(rounds: int) -> Iterator[Row]:
     """Warm `simcap.curve` with its summary, beside the peer on all cores."""
+    from lightgbm import LGBMRegressor
     from sklearn.datasets import make_friedman1
     from sklearn.ensemble import GradientBoostingRegressor
     from sklearn.linear_model import Ridge
     from sklearn.neighbors import KNeighborsRegressor
+    from xgboost import XGBRegressor
 
     wide = make_friedman1(_ROWS, 50, noise=1, random_state=0)
     ridges, sizes = np.geomspace(1e-3, 1e3, 50).tolist(), list(range(40, 401, 40))
     ours = partial(simcap.curve, learners.Linear(), wide, {"ridge": ridges}, train_sizes=sizes)
     # All its fits would take minutes a round, and they are alike, so it makes a tenth of them.
-    peer = partial(_validation_curves, Ridge(), wide, "alpha", ridges, sizes, 10 * _FITS)
+    peer = partial(validation_curves, Ridge(), wide, "alpha", ridges, sizes, 10 * _FITS)
     yield _row("ridge, 50 penalties × 10 sizes × 100 replicates", ours, 100, peer, 10, rounds)
 
     source = sources.Function(jnp.cos, noise_std=0.1)
@@ -40,10 +42,30 @@ def curves(rounds: int) -> Iterator[Row]:
     for label, estimator, key, values, count in (
         ("boosting", GradientBoostingRegressor(), "n_estimators", range(10, 201, 10), 2),
         ("nearest neighbours", KNeighborsRegressor(), "n_neighbors", range(1, 21), 20),
+        ("XGBoost", XGBRegressor(), "n_estimators", range(10, 201, 10), 2),
+        ("LightGBM", LGBMRegressor(verbose=-1, n_jobs=1), "n_estimators", range(10, 201, 10), 4),
     ):
         ours = partial(simcap.curve, estimator, data, {key: values}, train_sizes=[400])
-        peer = partial(_validation_curves, estimator, data, key, values, [400], count * _FITS)
+        peer = partial(validation_curves, estimator, data, key, values, [400], count * _FITS)
         yield _row(f"{label}, 20 values × {count} replicates", ours, count, peer, 1, rounds)
+
+
+def headline(rounds: int) -> Iterator[Row]:
+    """400 fits of every p up to 100 on 50 rows, as a curve and as the built-in experiment."""
+    source = sources.Linear(dimension=100, true_dim=10, noise_var=2.0)
+    question = learners.Linear(intercept=False), source, {"features": range(1, 101)}
+    experiment = simcap.experiments.DoubleDescent(test="points", n_test=200)
+    ours = timer(lambda: simcap.curve(*question, n_train=50, n_test=200, replicates=200).summary)
+    built_in = timer(lambda: simcap.run(experiment, 200 * _FITS).summary)
+    first = ours()
+    built_in()
+    our_times, their_times = take_turns(rounds, ours, built_in)
+    yield {
+        "first call": duration(first),
+        "`curve`": duration(*our_times),
+        "`double_descent test=points`": duration(*their_times),
+        "as a multiple": ratio(our_times, their_times),
+    }
 
 
 def _row(
@@ -67,13 +89,20 @@ def _row(
     }
 
 
-def _validation_curves(
-    estimator: Any, data: Any, key: str, values: Any, sizes: list[int], splits: int
+def validation_curves(
+    estimator: Any,
+    data: Any,
+    key: str,
+    values: Any,
+    sizes: list[int],
+    splits: int,
+    test_rows: int = _TEST_ROWS,
 ) -> None:
+    """The peer's curve at each size, on all cores."""
     from sklearn.model_selection import ShuffleSplit, validation_curve
 
     for n in sizes:
-        cv = ShuffleSplit(splits, train_size=n, test_size=_TEST_ROWS, random_state=0)
+        cv = ShuffleSplit(splits, train_size=n, test_size=test_rows, random_state=0)
         keys = {"param_name": key, "param_range": list(values), "n_jobs": -1, "cv": cv}
         validation_curve(estimator, *data, scoring="neg_mean_squared_error", **keys)
 

@@ -56,7 +56,7 @@ class BatchedRun:
 
         @simulation_mode()
         def compile_one(traced: TracedStep) -> Any:
-            return compile_step(traced, size, device)
+            return compile_step(traced, size, device, hurried=True)
 
         if (size, device) not in self._compiled:
             with ThreadPoolExecutor(core_count()) as threads:

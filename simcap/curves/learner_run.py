@@ -122,7 +122,7 @@ class LearnerRun:
         state, fits = self._state(examples, trial, number, capacity), self._fits
         if fits.recipe.learner.traceable:
             device = jax.default_device.value or jax.local_devices()[0]
-            call = compile_step(trace(Step("fitted"), fits, state), 1, device)
+            call = compile_step(trace(Step("fitted"), fits, state), 1, device, hurried=True)
             leaves = (leaf[None] for leaf in jax.tree.leaves(state))
             outputs = np.asarray(call(*jax.tree.leaves(fits), *leaves)[0])[0]
         else:

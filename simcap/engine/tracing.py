@@ -25,6 +25,10 @@ from simcap.kernels.sampling import subkeys
 # so two batches at once can each hold the thread that the other waits for.
 _POOL_BLOCKING = {"svd", "eigh", "eig"}
 _pool_lock = threading.Lock()
+# While XLA still has its older code generator, that takes half the time for code as fast.
+_QUICK_COMPILER: Any = (
+    {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 10) else {}
+)
 QUICK = "quick_replicate"
 
 
@@ -124,8 +128,15 @@ def _trace(
 
 
 @lru_cache(maxsize=256)
-def compile_step(traced: TracedStep, size: int, device: Any) -> Callable[..., list[jax.Array]]:
-    """The step over ``size`` replicates. Calling it waits for the answer."""
+def compile_step(
+    traced: TracedStep, size: int, device: Any, *, hurried: bool = False
+) -> Callable[..., list[jax.Array]]:
+    """The step over ``size`` replicates. Calling it waits for the answer.
+
+    Args:
+        hurried: whether compiling is likely to outweigh running, as when large products and
+            factorisations do the work. A CPU then takes the replicates in turn.
+    """
     sharding = jax.device_put(0, device).sharding  # its constructor differs between versions
     in_axes = [None if i < traced.shared else 0 for i in range(len(traced.inputs))]
     inputs = [
@@ -145,13 +156,14 @@ def compile_step(traced: TracedStep, size: int, device: Any) -> Callable[..., li
         step = partial(jaxpr_as_fun(traced.jaxpr), *leaves[: traced.shared])
         return jax.lax.map(lambda state: step(*state), leaves[traced.shared :])
 
-    in_turn = traced.is_native and device.platform == "cpu"
+    hurried = hurried and device.platform == "cpu"
+    in_turn = hurried or (traced.is_native and device.platform == "cpu")
     for function in (simulate_in_turn,) if in_turn else (simulate, simulate_in_turn):
         program = jax.jit(function, out_shardings=sharding).trace(*inputs)
         blocks_pool = device.platform == "cpu" and _blocks_pool(program.jaxpr)
         if not blocks_pool:
             break
-    executable = program.lower().compile()
+    executable = program.lower().compile(_QUICK_COMPILER if hurried else None)
 
     def call(*leaves: Any) -> list[jax.Array]:
         with _pool_lock if blocks_pool else nullcontext():

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 from simcap.kernels.arrays import as_floats, matmul
 from simcap.kernels.elementary import sin_pi
-from simcap.kernels.sampling import standard_normal
+from simcap.kernels.sampling import standard_normal, subkeys
 
 # Up to here, subtracting points is as quick as expanding the square, and it does not cancel.
 _FEW_DIMENSIONS = 16
@@ -23,7 +23,7 @@ def random_directions(key: Array, numbers: Array, dimension: int) -> Array:
 
     Each depends on the key and its own number alone, so narrow maps are the start of wide ones.
     """
-    draw = jax.vmap(lambda j: standard_normal(jax.random.fold_in(key, j), (dimension,)))
+    draw = jax.vmap(lambda j: standard_normal(subkeys(key, 1, j)[0], (dimension,)))
     return draw(numbers).T
 
 

@@ -7,12 +7,12 @@ small singular values that make the ridgeless peak.
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from simcap.kernels.arrays import matmul
 from simcap.kernels.decompositions import svd
 from simcap.kernels.gradient_descent import geometric_sum
-from simcap.kernels.least_squares import rank_truncated
+from simcap.kernels.least_squares import default_rcond, rank_truncated
 from simcap.kernels.ridge import ridge_gains
 
 
@@ -64,7 +64,12 @@ def leading_spectral(X: Array, y: Array, n: Array, p: Array, rcond: float | None
     rows, columns = jnp.arange(X.shape[0]) < n, jnp.arange(X.shape[1]) < p
     X = jnp.where(jnp.outer(rows, columns), X, 0)
     U, s, Vt = svd(X)
-    s = rank_truncated(s, X, rcond, jnp.maximum(n, p))
+    size = jnp.maximum(n, p)
+    if rcond is None:  # the default takes a second SVD, which a matrix of full rank does without
+        full_rank = s[jnp.minimum(n, p) - 1] > default_rcond(1, size, X.dtype) * s[0]
+        s = lax.cond(full_rank, lambda: s, lambda: rank_truncated(s, X, None, size))
+    else:
+        s = rank_truncated(s, X, rcond, size)
     dropped = jnp.arange(s.size) >= jnp.minimum(n, p)
     along = matmul(jnp.where(rows[None, :], U.T, 0), y)
     Vt = jnp.where(columns[None, :], Vt, 0)

@@ -100,8 +100,12 @@ def _typical_norm(x: Any, distinct: Any) -> Any:
 def _spacing(x: Any, distinct: Any) -> Any:
     xp = x.__array_namespace__()
     x = x - x.mean(axis=0, dtype=float, keepdims=True)
-    asked = xp.argsort(~distinct, stable=True)[:NEIGHBOUR_QUERIES]
+    asked = xp.arange(len(x))
+    if len(x) > NEIGHBOUR_QUERIES:
+        asked = xp.argsort(~distinct, stable=True)[:NEIGHBOUR_QUERIES]
     others = distinct[None, :] & (xp.arange(len(x))[None, :] != asked[:, None])
     closeness = xp.where(others, x[asked] @ x.T - xp.vecdot(x, x)[None, :] / 2, -xp.inf)
     distances = xp.linalg.norm(x[asked] - x[closeness.argmax(axis=1)], axis=1)
-    return xp.nanmedian(xp.where(distinct[asked], distances, xp.nan))
+    # Their median. JAX's nanmedian takes far longer to compile.
+    ranked, count = xp.sort(xp.where(distinct[asked], distances, xp.inf)), distinct[asked].sum()
+    return (ranked[(count - 1) // 2] + ranked[count // 2]) / 2
