@@ -35,6 +35,7 @@ def curve(
     replicates: int | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
+    progress: bool = True,
     **keys: Any,
 ) -> Result:
     """Test and training scores, bias and variance, over a learner's keys and the sample size.
@@ -56,7 +57,7 @@ def curve(
         sample_weight: likewise. The weights count in the fits and in the scores.
         test_data: ``(X, y)`` or a table, of fixed test rows.
         label_noise: the chance that a training label is changed.
-        replicates, seed, out: as for `simcap.run`.
+        replicates, seed, out, progress: as for `simcap.run`.
         keys: further keys of ``+experiment=curve``, such as a table's ``target`` and ``missing``.
 
     Returns:
@@ -75,7 +76,7 @@ def curve(
     }
     keys |= {"groups": groups, "sample_weight": sample_weight, "test_data": test_data}
     question = _asked(Curve, learner, data, cv=list(cv) if isinstance(cv, Iterator) else cv, **keys)
-    result = run(question, replicates, seed, out)
+    result = run(question, replicates, seed, out, progress=progress)
     with simulation_mode():
         if failures := list(question.failures(result)):
             warnings.warn("\n".join(failures), SimcapWarning, stacklevel=2)

@@ -26,7 +26,7 @@ MAY_IMPORT = {
         "models": "kernels",
         "compression": "models",
         "datasets": "results",
-        "plotting": "results",
+        "plotting": "extrapolation results",
         "extrapolation": "results",
         "engine": "kernels plotting results",
         "sources": "datasets engine kernels results theory",

@@ -14,7 +14,9 @@ from simcap.errors import InputError
 if TYPE_CHECKING:
     from simcap.cli.config import Configs, Overrides
     from simcap.cli.hydra_section import HydraSection
+    from simcap.cli.options import Options
     from simcap.engine.stored_run import Paint
+    from simcap.results.result import Result
 
 _INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
@@ -141,4 +143,15 @@ def _run_one(
     figures = [*store.FIGURES * store.has_figures(folder), *(path.name for path in styled)]
     names = [store.DRAWS, store.SUMMARY, *dict.fromkeys(figures), *result.manifest.files]
     print(f"Saved in {folder}: {', '.join(names)}")
+    _print_forecasts(result, options)
     return 0
+
+
+def _print_forecasts(result: "Result", options: "Options") -> None:
+    import simcap
+
+    if options.extrapolate:
+        table = simcap.extrapolate(result, options.extrapolate)
+        print(f"\nThe forecast, with its 90% interval:\n{table.to_string(index=False)}")
+    if options.rows_needed is not None:
+        print(f"\n{simcap.rows_needed(result, options.rows_needed)}")

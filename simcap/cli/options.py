@@ -16,6 +16,10 @@ class Options(Parameters):
     objective_cell: Mapping[str, Any] = param(
         None, "Where on an axis the objective is read; by default at its best.", prefix="objective"
     )
+    extrapolate: tuple[int, ...] = param(
+        (), "Larger sizes at which to forecast a curve's score.", at_least=1
+    )
+    rows_needed: float | None = param(None, "A score, for which to say how many rows it takes.")
     figure: Mapping[str, Any] = param(
         None, "An option of simcap.plot, as in figure.style=compact.", prefix="figure"
     )
@@ -30,3 +34,10 @@ class Options(Parameters):
 def refuse_objective(options: Options) -> None:
     if options.objective or options.objective_cell:
         raise InputError("objective is for a sweeper that tunes it; add -m hydra/sweeper=optuna")
+
+
+def refuse_forecasts(options: Options) -> None:
+    if options.extrapolate or options.rows_needed is not None:
+        raise InputError(
+            "extrapolate and rows_needed are for one run; add them to --from with a job's folder"
+        )

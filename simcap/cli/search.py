@@ -19,7 +19,7 @@ from simcap.cli.help import nested_keys
 from simcap.cli.hydra_section import HydraSection
 from simcap.cli.jobs import Job, experiment_class, options_of, output_folder
 from simcap.cli.launch import Launcher
-from simcap.cli.options import Options
+from simcap.cli.options import Options, refuse_forecasts
 from simcap.cli.process import configure_jax
 from simcap.cli.task import Task, one_line
 from simcap.engine.contract import layout_of
@@ -91,6 +91,7 @@ def _check(base: Request, swept: list[str], options: Options) -> None:
             "a search takes one experiment, no shards, and keys to tune, as in "
             "'ridge=interval(0,1)'"
         )
+    refuse_forecasts(options)
     job = Job.of(base)
     with simulation_mode():
         layout = layout_of(job.experiment, 1)

@@ -14,7 +14,7 @@ from simcap.cli.dispatch import Dispatcher, list_failures
 from simcap.cli.folders import start_afresh
 from simcap.cli.hydra_section import HydraSection
 from simcap.cli.jobs import Job, experiment_class, options_of, output_folder
-from simcap.cli.options import Options, refuse_objective
+from simcap.cli.options import Options, refuse_forecasts, refuse_objective
 from simcap.cli.process import configure_jax
 from simcap.engine.identity import folder_name, manifest_of, name_of
 from simcap.engine.runner import prepare
@@ -131,6 +131,7 @@ def _check(overrides: Overrides, request: Request, options: Options) -> None:
         if "interval(" in text and key in overrides.swept:
             raise InputError(f"{key}={text} needs hydra/sweeper=optuna; or list its values")
     refuse_objective(options)
+    refuse_forecasts(options)
 
 
 def plan(

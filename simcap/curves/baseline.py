@@ -9,7 +9,8 @@ import numpy as np
 from simcap.curves import threefry
 from simcap.curves.examples import Examples, Side, Trial, take
 from simcap.curves.responses import of_outputs
-from simcap.curves.scoring import Scorecard, labels_of
+from simcap.curves.scoring import Scorecard
+from simcap.curves.trial_rows import Labels
 from simcap.learners.scores import as_they_are
 from simcap.results.estimates import Estimate
 from simcap.results.result import Result
@@ -42,13 +43,13 @@ def _score(judge: Scorecard, examples: Examples, trial: Trial) -> np.ndarray:
         guess = _guess(examples, side)
         outputs = np.broadcast_to(guess, (1, len(trial.test.rows), len(guess)))
         responses = of_outputs(outputs, examples.classes, inputs, as_they_are)
-        scores += judge.scores(responses, labels_of(tested, trial.test), {}).values()
+        scores += judge.scores(responses, Labels.of(tested, trial.test), {}).values()
     return np.mean(scores, axis=0)[0]
 
 
 def _guess(examples: Examples, side: Side) -> np.ndarray:
     """The classes' shares among the training rows, or the mean of each output."""
-    targets, shares = examples.train.targets[side.labels], labels_of(examples.train, side).shares()
+    targets, shares = examples.train.targets[side.labels], Labels.of(examples.train, side).shares
     if len(examples.classes):
         return np.bincount(targets, shares, len(examples.classes))
     return shares @ targets.reshape(len(targets), -1)

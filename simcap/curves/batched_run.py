@@ -11,7 +11,8 @@ import numpy as np
 from simcap.curves.examples import Examples, Trial, take
 from simcap.curves.learner_fits import Batch, FitRows, LearnerFits
 from simcap.curves.padding import fit_rows, padded
-from simcap.curves.scoring import Labels, Scores
+from simcap.curves.scoring import Scores
+from simcap.curves.trial_rows import Labels
 from simcap.engine.hardware import core_count
 from simcap.engine.mode import simulation_mode
 from simcap.engine.tracing import Step, TracedStep, compile_step, trace
@@ -118,7 +119,7 @@ class BatchedRun:
         stacked = FitRows(
             *(None if each[0] is None else np.stack(each) for each in zip(*fits, strict=True))
         )
-        tally = Labels(test.rows, take(test_weights, test.rows), test.probe).tally().astype(dtype)
+        tally = Labels(test.rows, take(test_weights, test.rows), test.probe).tally.astype(dtype)
         return Batch(
             source_key,
             stacked,

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simcap.curves.examples import Examples, Side, Trial, take
+from simcap.curves.examples import Examples, Trial, take
 from simcap.curves.responses import METHODS, Responses
-from simcap.curves.scoring import Scorecard, labels_of, measured
+from simcap.curves.scoring import Scorecard, measured
+from simcap.curves.trial_rows import Labels, TrialRows
 from simcap.errors import InputError
 from simcap.solvers import estimators
 from simcap.solvers.shared_fits import responder
@@ -20,17 +21,24 @@ _PROBE_ROWS = 200
 
 
 class Task(NamedTuple):
-    """Settings that one fit may serve: a single one, or rising ``values`` of the key ``along``.
-
-    Attributes:
-        examples: a generated source's, which differ between replicates.
-    """
+    """Settings that one fit may serve: a single one, or rising ``values`` of the key ``along``."""
 
     setting: Mapping[str, Any]
-    along: str
-    values: Sequence[int]
+    along: str = ""
+    values: Sequence[int] = ()
+
+
+@dataclass
+class Job:
+    """A trial as it travels to a worker, which gathers its ``rows`` once for all its tasks.
+
+    Attributes:
+        examples: any that take the place of the run's own, as a generated source's do.
+    """
+
     trial: Trial
     examples: Examples | None = None
+    rows: TrialRows | None = None
 
 
 class Outcome(NamedTuple):
@@ -61,36 +69,37 @@ class EstimatorFits:
     dtype: str
     config: Mapping[str, Any]
 
-    def __call__(self, method: str, task: Task) -> Any:
+    def __call__(self, job: Job, method: str, task: Task) -> Any:
         from sklearn import config_context
 
+        examples = job.examples or self.examples
+        assert examples is not None
+        job.rows = job.rows or TrialRows(examples, job.trial)
         with config_context(**self.config):
-            return getattr(self, method)(task)
+            return getattr(self, method)(job.rows, task)
 
-    def scores(self, task: Task) -> Outcome:
+    def scores(self, rows: TrialRows, task: Task) -> Outcome:
         """What `scoring.measured` gives for the task. Settings that fail have no values."""
-        examples, failures = self._examples(task), dict[int, str]()
+        failures: dict[int, str] = {}
         try:
-            fits = (self._fitted(task, number) for number in range(len(task.trial.trains)))
-            return Outcome(measured(self.scorecard, examples, task.trial, fits, failures), failures)
+            fits = (self._fitted(rows, task, number) for number in range(len(rows.trained)))
+            return Outcome(measured(self.scorecard, rows, fits, failures), failures)
         except Exception as error:  # whatever the user's estimator raises
-            return Outcome(
-                {}, dict.fromkeys(range(len(task.values) or 1), estimators.failure_of(error))
-            )
+            cause = estimators.failure_of(error)
+            return Outcome({}, dict.fromkeys(range(len(task.values) or 1), cause))
 
-    def predictions(self, task: Task) -> np.ndarray | None:
+    def predictions(self, rows: TrialRows, task: Task) -> np.ndarray | None:
         """The first fit's ``(settings, test rows)`` predictions, or None if it fails."""
         try:
-            return self._fitted(task, 0).test.get("predict")
+            return self._fitted(rows, task, 0).test.get("predict")
         except Exception:  # `scores` reports it
             return None
 
-    def needs_numbers(self, task: Task) -> bool:
-        """Whether the fit fails on these rows, but succeeds with numbers in place of their text."""
+    def needs_numbers(self, rows: TrialRows, task: Task) -> bool:
+        """Whether a fit to the test rows fails, but succeeds with numbers for their text."""
         import pandas as pd
 
-        rows = self._examples(task).train
-        x, y = take(rows.x, task.trial.test.rows), take(rows.y, task.trial.test.rows)
+        x, y = (take(each, rows.trial.test.rows) for each in rows.examples.train[:2])
         if self._can_fit(task.setting, x, y):
             return False
         columns = [pd.factorize(cells.map(str))[0] for _, cells in pd.DataFrame(x).items()]
@@ -104,60 +113,43 @@ class EstimatorFits:
                 return False
         return True
 
-    def _examples(self, task: Task) -> Examples:
-        examples = task.examples or self.examples
-        assert examples is not None
-        return examples
-
-    def _fitted(self, task: Task, number: int) -> Fitted:
-        examples, train, test = self._examples(task), task.trial.trains[number], task.trial.test
-        seed = int(task.trial.keys[number, -1])
+    def _fitted(self, rows: TrialRows, task: Task, number: int) -> Fitted:
+        labels, seed = rows.trained[number], int(rows.trial.keys[number, -1])
         # For a part whose seed no parameter reaches.
         np.random.seed(seed)  # noqa: NPY002
         random.seed(seed)
         setting = {**task.setting, task.along: task.values[-1]} if task.along else task.setting
         model = estimators.seeded(estimators.configured(self.estimator, setting), seed)
-        pairwise = estimators.is_pairwise(model)
-        inputs = cache(
-            partial(examples.inputs, train.rows, test.rows, self.dtype, pairwise=pairwise)
+        inputs = partial(
+            rows.inputs, number, dtype=self.dtype, pairwise=estimators.is_pairwise(model)
         )
+        weights = None if labels.weights is None else labels.weights.copy()
+        groups = take(rows.examples.train.groups, rows.trial.trains[number].rows)
+        estimators.fit(model, inputs(0), labels.y.copy(), weights, groups)
+        respond = partial(_responses, model, task, rows.examples, labels.values)
+        return Fitted(respond(partial(inputs, 0), labels), respond(partial(inputs, 1), rows.tested))
 
-        def fresh(side: int) -> Any:
-            """A copy for each use, since an estimator may write into what it is given."""
-            return inputs()[side].copy()
 
-        rows, y = examples.train, labels_of(examples.train, train).y
-        estimators.fit(
-            model, fresh(0), y.copy(), take(rows.weights, train.rows), take(rows.groups, train.rows)
-        )
-        sides = (partial(fresh, 0), train), (partial(fresh, 1), test)
-        return Fitted(*(self._responses(model, task, x, side, y) for x, side in sides))
+def _responses(
+    model: Any, task: Task, examples: Examples, y_train: np.ndarray, inputs: Any, labels: Labels
+) -> Responses:
+    shared = cache(lambda: responder(model, task.along, task.values, inputs(), y_train))
 
-    def _responses(
-        self, model: Any, task: Task, inputs: Any, side: Side, y_train: Any
-    ) -> Responses:
-        examples = self._examples(task)
-        shared = cache(lambda: responder(model, task.along, task.values, inputs(), y_train))
+    def respond(method: str) -> Any:
+        if task.along:
+            return shared()(method)
+        answer = getattr(model, method)(inputs())
+        if method == "predict":
+            _check_predictions(model, np.asarray(answer), labels.values.shape, examples.classes)
+        elif isinstance(answer, list):  # the probabilities of each of several targets
+            return [answer]
+        return np.asarray(answer)[None]
 
-        def respond(method: str) -> Any:
-            if task.along:
-                return shared()(method)
-            answer = getattr(model, method)(inputs())
-            if method == "predict":
-                _check_predictions(model, np.asarray(answer), len(side.rows), examples)
-            return (
-                [answer]
-                if isinstance(answer, list) and method != "predict"
-                else np.asarray(answer)[None]
-            )
-
-        offered = [method for method in METHODS if hasattr(model, method)]
-        classes = None
-        if len(examples.classes):
-            classes = getattr(model, "classes_", None)
-            classes = np.unique(np.asarray(y_train)) if classes is None else classes
-        settings, own = len(task.values) or 1, None if task.along else model
-        return Responses(settings, respond, offered, classes, inputs, own)
+    offered, classes = [method for method in METHODS if hasattr(model, method)], None
+    if len(examples.classes):
+        classes = model.classes_ if hasattr(model, "classes_") else np.unique(y_train)
+    settings, own = len(task.values) or 1, None if task.along else model
+    return Responses(settings, respond, offered, classes, inputs, own)
 
 
 def probe_rows(examples: Examples) -> np.ndarray:
@@ -169,9 +161,10 @@ def probe_rows(examples: Examples) -> np.ndarray:
     return np.unique(np.concatenate(picked))
 
 
-def _check_predictions(model: Any, predicted: np.ndarray, rows: int, examples: Examples) -> None:
-    name, classes = type(model).__name__, examples.classes
-    expected = (rows, *np.shape(examples.train.y)[1:])
+def _check_predictions(
+    model: Any, predicted: np.ndarray, expected: tuple[int, ...], classes: np.ndarray
+) -> None:
+    name = type(model).__name__
     if len(classes) and not (
         predicted.size == np.prod(expected) and _are_among(predicted, classes)
     ):
@@ -190,5 +183,5 @@ def _check_predictions(model: Any, predicted: np.ndarray, rows: int, examples: E
 
 def _are_among(predicted: np.ndarray, classes: np.ndarray) -> bool:
     if predicted.dtype.kind in "biuf" and classes.dtype.kind in "biuf":
-        return bool(np.isin(predicted, classes).all())
+        return bool(np.isin(predicted, classes, kind="sort").all())
     return set(predicted.ravel().tolist()) <= set(classes.ravel().tolist())

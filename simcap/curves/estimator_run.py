@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from functools import cached_property
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simcap.curves.estimator_fits import EstimatorFits, Outcome, Task, probe_rows
+from simcap.curves.estimator_fits import EstimatorFits, Job, Outcome, Task, probe_rows
 from simcap.curves.examples import Examples, Side, Trial
 from simcap.curves.scoring import Scorecard, Scores
 from simcap.engine.hardware import core_count
@@ -62,15 +62,13 @@ class EstimatorRun:
         self, trials: Sequence[Trial], examples: Examples | None
     ) -> list[tuple[Scores, dict[int, str]]]:
         """For each trial, its measurements with a row per setting, and why any settings failed."""
-        begun = [self._begin("scores", trial, examples) for trial in trials]
-        return [
-            self._gathered(tasks, trial, examples)
-            for tasks, trial in zip(begun, trials, strict=True)
-        ]
+        jobs = [Job(trial, examples) for trial in trials]
+        begun = [self._begin("scores", job) for job in jobs]
+        return list(map(self._gathered, begun, jobs))
 
     def predictions(self, trials: Sequence[Trial], examples: Examples) -> list[np.ndarray]:
         """For each trial, the first fit's ``(settings, test rows)`` predictions, or else NaN."""
-        begun = [self._begin("predictions", trial, examples) for trial in trials]
+        begun = [self._begin("predictions", Job(trial, examples)) for trial in trials]
         predicted = [np.full((self._count, len(trial.test.rows)), np.nan) for trial in trials]
         for own, tasks in zip(predicted, begun, strict=True):
             for family, future in tasks:
@@ -82,7 +80,7 @@ class EstimatorRun:
     def needs_numbers(self, trial: Trial) -> bool:
         """Whether the estimator fails on the trial's test rows because of their text."""
         setting = {name: values[0] for name, values in self._settings.items()}
-        future = self._workers.submit("needs_numbers", Task(setting, "", [], trial))
+        future = self._workers.submit(Job(trial), "needs_numbers", Task(setting))
         return not isinstance(future.exception(), CrashError) and self._result(future)
 
     def close(self) -> None:
@@ -149,10 +147,8 @@ class EstimatorRun:
         one_output = examples is None or np.size(examples.train.y) == examples.train.size
         return counts and one_output and sharing(self._fits.estimator, name) is not None
 
-    def _begin(
-        self, method: str, trial: Trial, examples: Examples | None
-    ) -> list[tuple[Family, Future[Any]]]:
-        families, rows = [], min(len(side.rows) for side in trial.trains)
+    def _begin(self, method: str, job: Job) -> list[tuple[Family, Future[Any]]]:
+        families, rows = [], min(len(side.rows) for side in job.trial.trains)
         for family, way in self._families:
             if not family.along:
                 families.append(family)
@@ -163,18 +159,18 @@ class EstimatorRun:
                     family._replace(values=family.values[:shared], places=family.places[:shared])
                 )
             families += list(family.members())[shared:]
-        return [(family, self._submit(method, family, trial, examples)) for family in families]
+        return self._submitted(method, families, job)
 
-    def _submit(
-        self, method: str, family: Family, trial: Trial, examples: Examples | None
-    ) -> Future[Any]:
+    def _submitted(
+        self, method: str, families: Iterable[Family], job: Job
+    ) -> list[tuple[Family, Future[Any]]]:
         try:
-            return self._workers.submit(method, Task(*family[:3], trial, examples))
+            return [(f, self._workers.submit(job, method, Task(*f[:3]))) for f in families]
         except UnsendableError as error:
             raise self._unsendable(error) from None
 
     def _gathered(
-        self, tasks: list[tuple[Family, Future[Any]]], trial: Trial, examples: Examples | None
+        self, tasks: list[tuple[Family, Future[Any]]], job: Job
     ) -> tuple[Scores, dict[int, str]]:
         values, failures = dict[str, np.ndarray](), dict[int, str]()
         while tasks:
@@ -182,10 +178,7 @@ class EstimatorRun:
             crashed = isinstance(future.exception(), CrashError)
             outcome = Outcome({}, {0: _CRASHED}) if crashed else self._result(future)
             if family.along and not outcome.values:  # a smaller value may succeed by itself
-                tasks += [
-                    (each, self._submit("scores", each, trial, examples))
-                    for each in family.members()
-                ]
+                tasks += self._submitted("scores", family.members(), job)
                 continue
             for name, found in outcome.values.items():
                 values.setdefault(name, np.full((self._count, 2), np.nan))[family.places] = found

@@ -11,7 +11,8 @@ from simcap.curves.examples import Examples, Side, Trial, take
 from simcap.curves.learner_fits import LearnerFits
 from simcap.curves.padding import fit_rows
 from simcap.curves.responses import Responses, of_outputs
-from simcap.curves.scoring import Scorecard, Scores, labels_of, measured
+from simcap.curves.scoring import Scorecard, Scores, measured
+from simcap.curves.trial_rows import Labels, TrialRows
 from simcap.engine.tracing import Step, compile_step, trace
 from simcap.solvers.losses import squared_distances
 from simcap.sources import Pool, Sample
@@ -79,7 +80,7 @@ class LearnerRun:
             )
             for side, (train, test) in zip(trial.trains, outputs, strict=True)
         ]
-        values = measured(card, examples, trial, fits, failures)
+        values = measured(card, TrialRows(examples, trial), fits, failures)
         if self._fits.recipe.with_mse:
             each = [
                 _squared_losses(examples, side, trial.test, *own)
@@ -150,6 +151,6 @@ def _squared_losses(
         np.eye(len(examples.classes)),
     )
     return [
-        squared_distances(own, columns[rows.targets[side.labels]]) @ labels_of(rows, side).tally()
+        squared_distances(own, columns[rows.targets[side.labels]]) @ Labels.of(rows, side).tally
         for (rows, side), own in zip(sides, outputs, strict=True)
     ]

@@ -1,8 +1,11 @@
 """What a curve declares that it measures, and the panels of its figure."""
 
+import itertools
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from simcap import learners
+from simcap.curves import naming
 from simcap.curves.generated import GeneratedPlan
 from simcap.errors import InputError
 from simcap.learners.scores import score_metrics
@@ -31,6 +34,8 @@ def metrics_of(curve: "Curve") -> dict[str, Metric]:
         scores = {name: replace(plain[name], higher_is_better=False) for name in names}
     elif paired.any():  # bias and variance are parts of this
         scores[loss] = replace(plain[loss], applies=applies, higher_is_better=False)
+    if curve.has_size_axis:
+        scores[curve.losses[0]] = replace(scores[curve.losses[0]], peaks=_peaks(curve))
     parts = {
         k: Metric(axes, v, plain[loss].scale, applies=applies) for k, v in parts_of(curve).items()
     }
@@ -60,6 +65,25 @@ def parts_of(curve: "Curve") -> dict[str, str]:
     return {"squared_bias": "squared bias + noise", "variance": "variance"}
 
 
+def _peaks(curve: "Curve") -> tuple[int, ...]:
+    """For each setting, the n at which least squares without a ridge interpolates, or 0."""
+    learner: Any = curve.bare_learner
+    plain = naming.name_of(learner) == "LinearRegression"
+    if not (
+        plain
+        or isinstance(learner, learners.Linear | learners.Polynomial | learners.RandomFeatures)
+    ):
+        return ()
+    peaks = []
+    for values in itertools.product(*curve.settings.values()):
+        keys = vars(learner) | dict(zip(curve.settings, values, strict=True))
+        count = (
+            keys["degree"] + 1 if "degree" in keys else keys.get("features") or curve.input_columns
+        )
+        peaks.append(0 if keys.get("ridge") or keys.get("step") else count)
+    return tuple(peaks)
+
+
 def _sampled(curve: "Curve", name: str, metric: Metric) -> Metric:
     """The metric, with how its replicates stand to new data."""
     plan, on_training_rows = curve.plan, name.startswith("train_")
@@ -81,7 +105,9 @@ def panels_of(curve: "Curve") -> list[Panel]:
     label = {"error": "error rate", "mse": "squared loss"}[curve.scorecard.loss]
     label = judge if curve.scorecard.scorers else label
     panels = [
-        Panel(curve.losses, label, along=axis, ringed="" if axis == "n" else ringed)
+        Panel(curve.losses, label, along=axis, continued=True)
+        if axis == "n"
+        else Panel(curve.losses, label, along=axis, ringed=ringed)
         for axis in (first, *others)
     ]
     if others:

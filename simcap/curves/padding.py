@@ -7,7 +7,7 @@ import numpy as np
 
 from simcap.curves.examples import Side
 from simcap.curves.learner_fits import FitRows, Recipe
-from simcap.curves.scoring import Labels
+from simcap.curves.trial_rows import Labels
 from simcap.learners.learner import shared_axes, takes_weights
 
 # Compiling one more program takes about as long as this many operations in each of the forty fits
@@ -47,7 +47,7 @@ def fit_rows(
 ) -> FitRows:
     """A fit's rows, padded to ``capacity``. Rows of weight 0 then join the padding."""
     own = None if weights is None else weights[side.rows]
-    tally = Labels(side.rows, own, side.probe).tally().astype(dtype)
+    tally = Labels(side.rows, own, side.probe).tally.astype(dtype)
     if capacity is None:
         return FitRows(
             key, side.rows, side.labels, None if own is None else own.astype(dtype), tally

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simcap.curves.examples import Examples, Probe, Rows, Side, Trial, take
+from simcap.curves.examples import take
 from simcap.curves.responses import Responses
+from simcap.curves.trial_rows import Labels, TrialRows
 from simcap.curves.usual_scorers import USUAL
 from simcap.errors import InputError, suggestion
 from simcap.solvers.estimators import failure_of
@@ -76,28 +77,6 @@ def _takes_three_arguments(function: Callable[..., Any]) -> bool:
     return not function.__module__.startswith("sklearn.metrics")
 
 
-class Labels(NamedTuple):
-    """What one side of a split is scored against."""
-
-    y: Any
-    weights: np.ndarray | None
-    probe: Probe | None
-
-    def shares(self, *, probed: bool = False) -> np.ndarray:
-        """Each row's share in a mean, under the probe if it is ``probed``."""
-        weights = np.ones(len(self.y)) if self.weights is None else self.weights
-        if probed and self.probe:
-            weights = weights * self.probe.repeats
-        with np.errstate(invalid="ignore"):
-            return weights / weights.sum()
-
-    def tally(self) -> np.ndarray:
-        """``(rows, 2)`` factors that turn the rows' losses into their mean and into its swing."""
-        plain = self.shares()
-        scale = self.probe.scale if self.probe else 0
-        return np.column_stack([plain, scale * (self.shares(probed=True) - plain)])
-
-
 # By a score's name, its value and its swing at each setting, as (settings, 2).
 Scores = dict[str, np.ndarray]
 
@@ -126,7 +105,7 @@ class Scorecard:
 
     def plain_loss(self, predicted: np.ndarray, labels: Labels) -> np.ndarray:
         """The loss of ``(settings, rows, ...)`` predicted labels, and its swing."""
-        return label_losses(predicted, np.asarray(labels.y), self.has_classes) @ labels.tally()
+        return label_losses(predicted, labels.values, self.has_classes) @ labels.tally
 
     def scores(self, responses: Responses, labels: Labels, failures: dict[int, str]) -> Scores:
         """Each of `names`. A score that cannot be had is NaN, and its cause joins ``failures``."""
@@ -143,7 +122,9 @@ def _scored(
 ) -> np.ndarray:
     def under(probed: bool, causes: dict[int, str]) -> np.ndarray:
         usual = USUAL.get(scorer.known_as)
-        values = usual and usual(responses, np.asarray(labels.y), labels.shares(probed=probed))
+        values = usual and usual(
+            responses, labels.values, labels.probed_shares if probed else labels.shares
+        )
         if values is None:
             rows = np.arange(len(labels.y))
             rows = rows.repeat(labels.probe.repeats) if probed and labels.probe else rows
@@ -183,14 +164,9 @@ def _by_calling(
     return values
 
 
-def labels_of(rows: Rows, side: Side) -> Labels:
-    return Labels(take(rows.y, side.labels), take(rows.weights, side.rows), side.probe)
-
-
 def measured(
     card: Scorecard,
-    examples: Examples,
-    trial: Trial,
+    rows: TrialRows,
     fits: Iterable[tuple[Responses, Responses]],
     failures: dict[int, str],
 ) -> Scores:
@@ -201,27 +177,26 @@ def measured(
         two fits also ``variance`` and the plain test loss. Where the truth is known also
         ``excess``, the loss against it, and ``noise``, that of the truth itself.
     """
-    tested, paired = labels_of(examples.tested, trial.test), len(trial.trains) == 2
-    truth = take(examples.tested.truth, trial.test.rows)
+    tested, truth, paired = rows.tested, rows.truth, len(rows.trained) == 2
     each, predicted = list[Scores](), []
-    for side, (train, test) in zip(trial.trains, fits, strict=True):
+    for labels, (train, test) in zip(rows.trained, fits, strict=True):
         if paired:
             predicted.append(test.get("predict"))
         if each and not card.averaged:
             break
         values = {f"test_{k}": v for k, v in card.scores(test, tested, failures).items()}
-        trained = card.scores(train, labels_of(examples.train, side), failures)
+        trained = card.scores(train, labels, failures)
         values |= {f"train_{name}": score for name, score in trained.items()}
         if paired and card.scorers:
             values[f"test_{card.loss}"] = card.plain_loss(predicted[-1], tested)
         if truth is not None:
-            values["excess"] = card.plain_loss(test.get("predict"), tested._replace(y=truth))
+            values["excess"] = card.plain_loss(test.get("predict"), truth)
         each.append(values)
     values = {name: np.mean([own[name] for own in each], axis=0) for name in each[0]}
     if paired:
         values["variance"] = (
-            label_losses(predicted[0], predicted[1], card.has_classes) @ tested.tally() / 2
+            label_losses(predicted[0], predicted[1], card.has_classes) @ tested.tally / 2
         )
     if truth is not None:
-        values["noise"] = card.plain_loss(truth[None], tested)
+        values["noise"] = card.plain_loss(truth.values[None], tested)
     return values

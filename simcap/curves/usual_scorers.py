@@ -5,6 +5,7 @@ ordinary, such as a missing class, which is then left to scikit-learn's own scor
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,14 +21,45 @@ def _accuracy(responses: Responses, y: np.ndarray, shares: np.ndarray) -> np.nda
     return 1 - label_losses(responses.get("predict"), y, True) @ shares
 
 
-def _f1(responses: Responses, y: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
-    if not _are_all_seen(responses, y, shares) or np.asarray(responses.classes).tolist() != [0, 1]:
-        return None
-    called, positive = responses.get("predict") == 1, shares * (y == 1)
-    return 2 * (called @ positive) / (called @ shares + positive.sum())
+class _Counts(NamedTuple):
+    """By setting and class, the shares of rows that are rightly called it, called it, and of it."""
+
+    hits: np.ndarray
+    called: np.ndarray
+    actual: np.ndarray
 
 
-def _roc_auc(responses: Responses, y: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
+_BY_CLASS: dict[str, Callable[[_Counts], tuple[np.ndarray, np.ndarray]]] = {
+    "precision": lambda c: (c.hits, c.called),
+    "recall": lambda c: (c.hits, c.actual),
+    "f1": lambda c: (2 * c.hits, c.called + c.actual),
+}
+
+
+def _averaged(score: str, average: str) -> Usual:
+    """A ratio of counts: that of the class 1, or its plain or weighted mean over the classes."""
+
+    def usual(responses: Responses, y: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
+        if not _are_all_seen(responses, y, shares):
+            return None
+        classes = np.asarray(responses.classes).tolist()
+        if average == "binary" and (len(classes) != 2 or 1 not in classes):
+            return None
+        predicted, each = responses.get("predict"), []
+        for label in [1] if average == "binary" else classes:
+            called, own = predicted == label, shares * (y == label)
+            each.append((called @ own, called @ shares, np.full(len(called), own.sum())))
+        counts = _Counts(*np.transpose(each, (1, 2, 0)))
+        above, below = _BY_CLASS[score](counts)
+        if not below.all():  # scikit-learn warns of it
+            return None
+        return np.average(above / below, 1, counts.actual if average == "weighted" else None)
+
+    return usual
+
+
+def _ranks(responses: Responses, y: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
+    """How strongly each setting favours the second of two classes at each row."""
     if not _are_all_seen(responses, y, shares) or len(responses.classes) != 2:
         return None
     if "decision_function" in responses.offered:
@@ -36,19 +68,36 @@ def _roc_auc(responses: Responses, y: np.ndarray, shares: np.ndarray) -> np.ndar
         ranks = np.asarray(responses.get("predict_proba"))[..., 1]
     else:
         return None
-    if ranks.ndim != 2 or not np.isfinite(ranks).all():
+    return ranks if ranks.ndim == 2 and np.isfinite(ranks).all() else None
+
+
+def _by_threshold(
+    ranks: np.ndarray, positive: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The shares of true and of false positives at each distinct threshold, from the highest."""
+    order = np.argsort(-ranks)
+    ends = np.append(np.flatnonzero(np.diff(ranks[order])), len(order) - 1)
+    true, false = (np.cumsum((shares * side)[order])[ends] for side in (positive, ~positive))
+    return np.append(0, true), np.append(0, false)
+
+
+def _average_precision(
+    responses: Responses, y: np.ndarray, shares: np.ndarray
+) -> np.ndarray | None:
+    ranks = _ranks(responses, y, shares)
+    if ranks is None or np.asarray(responses.classes).tolist()[1] != 1:
         return None
-    positive = y == responses.classes[1]
-    high, low = shares[positive], shares[~positive]
+    curves = (_by_threshold(own, y == 1, shares) for own in ranks)
+    tiny = np.finfo(float).tiny
+    return np.array([np.diff(t) @ (t / (t + f + tiny))[1:] / t[-1] for t, f in curves])
 
-    def area(own: np.ndarray) -> float:
-        order = np.argsort(own[~positive])
-        negatives, below = own[~positive][order], np.append(0, np.cumsum(low[order]))
-        # A tie counts half.
-        beaten = [below[np.searchsorted(negatives, own[positive], s)] for s in ("left", "right")]
-        return high @ (beaten[0] + beaten[1]) / 2
 
-    return np.array(list(map(area, ranks))) / (high.sum() * low.sum())
+def _roc_auc(responses: Responses, y: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
+    ranks = _ranks(responses, y, shares)
+    if ranks is None:
+        return None
+    curves = (_by_threshold(own, y == responses.classes[1], shares) for own in ranks)
+    return np.array([np.trapezoid(true, false) / true[-1] / false[-1] for true, false in curves])
 
 
 def _neg_log_loss(responses: Responses, y: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
@@ -94,7 +143,10 @@ def _r2(residuals: np.ndarray, y: np.ndarray, shares: np.ndarray) -> np.ndarray 
 
 USUAL: dict[str, Usual] = {
     "accuracy": _accuracy,
-    "f1": _f1,
+    "balanced_accuracy": _averaged("recall", "macro"),
+    **{score: _averaged(score, "binary") for score in _BY_CLASS},
+    **{f"{s}_{mean}": _averaged(s, mean) for s in _BY_CLASS for mean in ("macro", "weighted")},
+    "average_precision": _average_precision,
     "roc_auc": _roc_auc,
     "neg_log_loss": _neg_log_loss,
     "neg_mean_squared_error": _of_residuals(lambda r, _, shares: -(r**2 @ shares)),

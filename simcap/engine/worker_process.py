@@ -4,6 +4,7 @@ Both are started with this file's `main`. A worker reads calls from one stream a
 outcomes to another. Only the process that started it has those streams' other ends.
 """
 
+import gc
 import importlib
 import os
 import pickle
@@ -60,6 +61,7 @@ def _fork_on_request(requests: socket.socket) -> None:
         for module in modules.decode().split():
             with suppress(Exception):  # the worker reports it, if it needs the module
                 importlib.import_module(module)
+        gc.freeze()  # or each worker would copy all these pages to look for garbage
         if os.fork() == 0:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             requests.close()
@@ -88,8 +90,11 @@ def _serve(calls: IO[bytes], outcomes: IO[bytes]) -> None:
         except Exception as error:
             answer(Outcome(error=RuntimeError(f"{type(error).__name__}: {error}")))
             return
+        shared = None
         while True:
-            answer(_called(function, pickle.loads(waiting.get())))
+            fresh, arguments = waiting.get()
+            shared = shared if fresh is None else pickle.loads(fresh)
+            answer(_called(function, (shared, *pickle.loads(arguments))))
     finally:
         os._exit(1)
 

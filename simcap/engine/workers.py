@@ -70,20 +70,19 @@ class Workers:
         self._lock, self._started, self._closed = threading.Lock(), list[_Worker](), False
         self._counts, self._messages = Counter[Any](), dict[Any, str]()
 
-    def submit(self, *arguments: Any) -> Future[Any]:
-        """The function's value for these arguments, what it raises, or a `CrashError`."""
-        return self._threads.submit(self._call, _pickled(arguments))
+    def submit(self, shared: Any, *arguments: Any) -> Future[Any]:
+        """``function(shared, *arguments)``, what it raises, or a `CrashError`.
+
+        A worker keeps its copy of ``shared`` for as long as its calls have that same object.
+        """
+        return self._threads.submit(self._call, shared, _pickled(arguments))
 
     def close(self) -> None:
         """End every worker at once, and show the warnings that they raised."""
         with self._lock:
             self._closed = True
-            started, counts, self._started, self._counts = (
-                self._started,
-                self._counts,
-                [],
-                Counter(),
-            )
+            started, self._started = self._started, []
+            counts, self._counts = self._counts, Counter()
         self._threads.shutdown(wait=False, cancel_futures=True)
         for worker in started:
             worker.kill()
@@ -92,11 +91,13 @@ class Workers:
             message = self._messages[category, place].strip()
             warnings.warn(f"{message} (raised {times}, at {place})", category, stacklevel=2)
 
-    def _call(self, arguments: bytes) -> Any:
+    def _call(self, shared: Any, arguments: bytes) -> Any:
         if getattr(self._own, "worker", None) is None:
-            self._own.worker = self._new_worker()
+            self._own.worker, self._own.shared = self._new_worker(), None
+        fresh = None if shared is self._own.shared else _pickled(shared)
         try:
-            outcome = self._own.worker.ask(arguments)
+            self._own.shared = shared
+            outcome = self._own.worker.ask((fresh, arguments))
         except CrashError:
             self._own.worker.kill()
             self._own.worker = None

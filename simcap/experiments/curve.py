@@ -20,6 +20,8 @@ from simcap.curves.metrics import SWING, metrics_of, panels_of, parts_of
 from simcap.curves.simulator import CurveSimulator
 from simcap.engine.experiment import BatchedExperiment, Measurements
 from simcap.errors import InputError
+from simcap.extrapolation import CannotExtrapolate, more_rows_sentence, read_curve
+from simcap.extrapolation.refusals import FEWEST_SIZES
 from simcap.learners.forecasting import theory_line
 from simcap.results.estimates import Estimate
 from simcap.results.layout import Metric, Panel, Theory
@@ -141,6 +143,11 @@ class Curve(CurveKeys, BatchedExperiment):
         train = result.summary.get("train_mse") or result.summary.get("train_error")
         yield from reading.peaks(None if self.scorecard.scorers or not train else train.median)
         yield from reading.more_data()
+        if self.has_size_axis and len(self.sizes) >= FEWEST_SIZES:
+            try:
+                yield more_rows_sentence(read_curve(result))
+            except CannotExtrapolate as refusal:
+                yield f"There is no forecast for more rows: {refusal}."
         if parts := parts_of(self):
             yield from reading.parts(f"test_{self.scorecard.loss}", parts)
 

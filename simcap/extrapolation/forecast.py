@@ -10,7 +10,11 @@ from simcap.errors import InputError
 from simcap.extrapolation.blend import Band, Constants, blend, shipped_constants
 from simcap.extrapolation.losses import LearningCurve
 from simcap.extrapolation.reading import read_curve
-from simcap.extrapolation.refusals import require_past_any_peak, require_within_reach
+from simcap.extrapolation.refusals import (
+    require_no_peak_ahead,
+    require_past_any_peak,
+    require_within_reach,
+)
 
 if TYPE_CHECKING:
     import pandas
@@ -63,6 +67,7 @@ def forecast_band(
     sizes = _sizes(to, curve.n[-1])
     require_within_reach(curve, sizes)
     require_past_any_peak(curve)
+    require_no_peak_ahead(curve, sizes)
     return blend(curve, sizes, level, constants or shipped_constants())
 
 

@@ -30,6 +30,7 @@ class LearningCurve(NamedTuple):
         stderr: the standard error of ``test`` for new data, or zero if it is unknown.
         noise: the part of it that more replicates would remove.
         best: the best value that the score can take, or ±∞ if it has no bound.
+        peak: the size at which the learner is known to have an interpolation peak, or 0.
     """
 
     name: str
@@ -40,6 +41,7 @@ class LearningCurve(NamedTuple):
     train: np.ndarray | None
     higher_is_better: bool
     best: float
+    peak: int = 0
 
     @property
     def sign(self) -> int:

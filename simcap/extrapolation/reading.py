@@ -40,7 +40,7 @@ def _from_result(result: Result, best: float | None) -> LearningCurve:
         )
     higher_is_better = bool(metric.higher_is_better)
     n, summary = result["n"].astype(float), result.summary[name]
-    setting = _best_setting(result, name, higher_is_better)
+    setting = best_line(result, name, higher_is_better)
     columns = {
         "n": n,
         "test": summary.mean[setting],
@@ -52,10 +52,13 @@ def _from_result(result: Result, best: float | None) -> LearningCurve:
     partner = "train_" + name.removeprefix("test_")
     if partner in result.summary and result.layout.metrics[partner].axes == metric.axes:
         columns["train"] = result.summary[partner].mean[setting]
-    return _assembled(name, columns, higher_is_better, best)
+    curve = _assembled(name, columns, higher_is_better, best)
+    if not metric.peaks:
+        return curve
+    return curve._replace(peak=int(np.reshape(metric.peaks, summary.mean.shape[:-1])[setting[:-1]]))
 
 
-def _best_setting(result: Result, name: str, higher_is_better: bool) -> tuple[int | slice, ...]:
+def best_line(result: Result, name: str, higher_is_better: bool) -> tuple[int | slice, ...]:
     """The index of the line along n that is best at the largest size that has a score."""
     along = result.layout.metrics[name].axes.index("n")
     means = np.moveaxis(result.summary[name].mean, along, 0)

@@ -37,6 +37,15 @@ def require_within_reach(curve: LearningCurve, to: np.ndarray) -> None:
         )
 
 
+def require_no_peak_ahead(curve: LearningCurve, to: np.ndarray) -> None:
+    """Refuse to forecast into or across a peak that the measured sizes may not show yet."""
+    if curve.n[-1] < 2 * curve.peak < 8 * to.max():
+        raise CannotExtrapolate(
+            f"this least-squares fit has no ridge, and so an interpolation peak at n = "
+            f"{curve.peak:,}; add a ridge, or measure sizes up to {2 * curve.peak:,} or more"
+        )
+
+
 def require_past_any_peak(curve: LearningCurve) -> None:
     """Refuse a curve that is at its worst in the last octave, clearly worse than it was before."""
     n, test, noise, _ = curve.losses()

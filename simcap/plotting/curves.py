@@ -10,6 +10,8 @@ from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from simcap.extrapolation import Band
+from simcap.plotting.forecast import draw_forecast
 from simcap.plotting.legend import Key
 from simcap.plotting.limits import trusted_range, unresolved
 from simcap.plotting.look import Look, checked_limits
@@ -36,6 +38,7 @@ class Curve:
     theory_kind: str = "exact"
     ringed: tuple[str, np.ndarray] | None = None
     colour: Any = None
+    forecast: Band | None = None
 
 
 def draw_curves(
@@ -55,7 +58,8 @@ def draw_curves(
     spread = spread and (look.median or look.bands)
     names = [str(v) for curve in curves if _is_text(curve.axis) for v in curve.axis.values]
     categories = list(dict.fromkeys(names))
-    _scale_y(ax, [curve.summary for curve in (*curves, *peers)], scale, spread, look)
+    forecasts = [curve.forecast for curve in curves if curve.forecast]
+    _scale_y(ax, [curve.summary for curve in (*curves, *peers)], forecasts, scale, spread, look)
 
     key: Key = {}
     lines = []
@@ -78,7 +82,11 @@ def draw_curves(
             text, mask = curve.ringed
             ax.plot(x[mask], curve.summary.mean[mask], color=colour, **_RING)
             key[text] = Line2D([], [], color=GUIDE, **_RING)
-    key |= label_x_axis(ax, [curve.axis for curve in curves], categories)
+        if curve.forecast:
+            key |= draw_forecast(ax, curve.forecast, colour)
+    # On a linear axis a forecast would leave the measured sizes no room.
+    reaches = [Axis(band.n, curves[0].axis.label, "log") for band in forecasts]
+    key |= label_x_axis(ax, [*reaches, *(curve.axis for curve in curves)], categories)
     for line, curve in zip(lines, curves, strict=True):
         line.set_label(wrapped(curve.label))
     lines = [line for line in others if not str(line.get_label()).startswith("_")] + lines
@@ -90,11 +98,17 @@ def draw_curves(
     return key
 
 
-def _scale_y(ax: Axes, curves: list[Summary], scale: Scale, spread: bool, look: Look) -> None:
+def _scale_y(
+    ax: Axes, curves: list[Summary], forecasts: list[Band], scale: Scale, spread: bool, look: Look
+) -> None:
     limits: Any = trusted_range(curves, scale, spread and look.bands)
     ax.set_yscale(scale if limits else "linear")
     if not limits:
         return
+    for band in forecasts:
+        ends = np.append(band.low, band.high)
+        ends = ends[ends > 0] if scale == "log" else ends
+        limits = ends.min(initial=limits[0]), ends.max(initial=limits[1])
     if ax.lines:
         ax.relim()
         low, high = ax.dataLim.intervaly

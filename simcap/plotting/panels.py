@@ -10,7 +10,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 
 from simcap.errors import InputError
+from simcap.extrapolation.reading import best_line
 from simcap.plotting.curves import Curve, draw_curves
+from simcap.plotting.forecast import forecast_of
 from simcap.plotting.heat_maps import add_colour_bar, draw_map, trusted_norm
 from simcap.plotting.histogram import draw_histogram
 from simcap.plotting.legend import Key
@@ -142,7 +144,11 @@ def _held(result: Result, panel: Panel) -> dict[str, int]:
     axes = result.layout.metrics[panel.metrics[0]].axes
     if not panel.along:
         return dict.fromkeys(axes[2:], -1)
-    best = result.best_cell(panel.metrics[0])
+    best: dict[str, Any] = result.best_cell(panel.metrics[0])
+    if panel.continued:  # the setting that is forecast is the best at the largest size
+        judge = result.layout.names("measured")[0]
+        line = best_line(result, judge, bool(result.layout.metrics[judge].higher_is_better))
+        best = dict(zip(axes, line, strict=True))
     return {axis: best[axis] for axis in axes if axis not in (panel.along, panel.by)}
 
 
@@ -169,7 +175,8 @@ def _curves(result: Result, name: str, panel: Panel) -> list[Curve]:
         count = len(values) if values.dtype.kind == "U" else min(len(values), _MOST_CURVES)
         shown = np.linspace(0, len(values) - 1, count).round().astype(int)
         return [curve(position(by, values[i]), held | {by: i}) for i in shown]
-    return [curve("", held)]
+    continued = panel.continued and name == layout.names("measured")[0]
+    return [replace(curve("", held), forecast=forecast_of(result) if continued else None)]
 
 
 def _numbers(runs: Sequence[Result], keys: Sequence[str]) -> Axis | None:

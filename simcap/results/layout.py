@@ -72,6 +72,8 @@ class Metric:
         rounds_up: whether the printed table rounds it up, as it must a certified bound.
         higher_is_better: which way a score improves, or None for a metric that is no score.
         sampling: how the replicates share their rows, or None if they are independent.
+        peaks: for each setting of the axes before a last axis ``n``, the n at which its fit is
+            known to begin interpolating, or 0. No forecast is made across such a peak.
     """
 
     axes: tuple[str, ...] = ()
@@ -83,6 +85,7 @@ class Metric:
     rounds_up: bool = False
     higher_is_better: bool | None = None
     sampling: Sampling | None = None
+    peaks: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,7 @@ class Panel:
         along: the axis that runs across. The others are then held where the run's first metric
             is best, but for ``by``, whose values get a curve each.
         ringed: a metric that is 1 in the cells whose points are to be ringed.
+        continued: whether the best setting's curve along ``n`` goes on as a forecast.
     """
 
     metrics: tuple[str, ...]
@@ -114,6 +118,7 @@ class Panel:
     along: str = ""
     by: str = ""
     ringed: str = ""
+    continued: bool = False
 
 
 @dataclass(frozen=True)

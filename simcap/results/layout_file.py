@@ -35,6 +35,7 @@ def describe_layout(layout: Layout, manifest: Manifest) -> None:
             m.rounds_up,
             m.higher_is_better,
             m.sampling,
+            m.peaks,
         )
         for name, m in layout.metrics.items()
     }
@@ -81,6 +82,7 @@ def read_layout(folder: Path, manifest: Manifest) -> Layout:
             m.rounds_up,
             m.higher_is_better,
             m.sampling,
+            m.peaks,
         )
         for name, m in manifest.metrics.items()
     }

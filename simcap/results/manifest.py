@@ -26,6 +26,7 @@ class MetricRecord(msgspec.Struct, frozen=True):
     rounds_up: bool = False
     higher_is_better: bool | None = None
     sampling: Sampling | None = None
+    peaks: tuple[int, ...] = ()
 
 
 class Timings(msgspec.Struct):

@@ -17,6 +17,17 @@ _TIE = 1e-9
 # LightGBM's other names for the number of rounds, and for stopping early.
 _ROUND_WORDS = ("num_iter", "n_iter", "num_tree", "num_round", "nround", "num_boost", "max_iter")
 
+# Its parameters that change how a sum of trees becomes a prediction.
+_LINK_WORDS = {
+    "objective_type",
+    "app",
+    "application",
+    "loss",
+    "sigmoid",
+    "reg_sqrt",
+    "pred_early_stop",
+}
+
 
 class SharedFit:
     """A model that was fitted with the largest of the rising ``values``, at the inputs ``x``."""
@@ -67,8 +78,27 @@ class _XGBoost(SharedFit):
 
 class _LightGBM(SharedFit):
     def _answers(self, method: str) -> Iterator[np.ndarray]:
-        for value in self.values:
-            yield getattr(self.model, method)(self.x, num_iteration=value)
+        """Each round is read once, where the objective is one whose link is known here."""
+        from scipy.special import expit, softmax
+
+        model, total = self.model, np.zeros(())
+        classes, rounds = getattr(model, "classes_", None), model.booster_.current_iteration()
+        usual = model.objective is None and not model.get_params().keys() & _LINK_WORDS
+        for start, stop in pairwise([0, *self.values]):
+            if usual and start < rounds:
+                stretch = {"start_iteration": start, "num_iteration": stop - start}
+                total = total + model.predict(self.x, raw_score=True, **stretch)
+            if not usual or method == "decision_function":
+                yield getattr(model, method)(self.x, num_iteration=stop)
+            elif classes is None:
+                yield total
+            else:
+                binary = total.ndim == 1
+                means = expit(np.column_stack([-total, total])) if binary else softmax(total, 1)
+                if _are_tied(means).any():
+                    yield getattr(model, method)(self.x, num_iteration=stop)
+                else:
+                    yield _from_means(means, method, classes)
 
 
 class _Neighbours(SharedFit):
@@ -99,7 +129,7 @@ class _Neighbours(SharedFit):
                 means = totals / weight[:, None]
                 tied = distances[:, k] - distances[:, k - 1] <= _TIE * distances[:, k]
                 if classes is not None and model.weights == "distance":
-                    tied |= (means >= means.max(axis=1, keepdims=True) - _TIE).sum(axis=1) > 1
+                    tied |= _are_tied(means)
                 yield self._settled(_from_means(means, method, classes), tied, k, method)
 
     def _settled(self, answers: np.ndarray, tied: np.ndarray, k: int, method: str) -> np.ndarray:
@@ -115,6 +145,11 @@ def _inverses(distances: np.ndarray) -> np.ndarray:
     """1/distance, but where some neighbours coincide with the point, those alone count."""
     with np.errstate(divide="ignore"):
         return np.where(distances[:, :1] == 0, distances == 0, 1 / distances)
+
+
+def _are_tied(shares: np.ndarray) -> np.ndarray:
+    """The rows in which two classes lead by as much, to within rounding."""
+    return (shares >= shares.max(axis=1, keepdims=True) - _TIE).sum(axis=1) > 1
 
 
 def _from_means(means: np.ndarray, method: str, classes: np.ndarray | None) -> np.ndarray:

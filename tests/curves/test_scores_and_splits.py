@@ -17,6 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 import simcap
 from simcap import learners, sources
 from simcap.curves import threefry
+from simcap.curves.responses import of_outputs
 from simcap.curves.usual_scorers import USUAL
 from simcap.engine.mode import simulation_mode
 from simcap.engine.tracing import replicate_key
@@ -68,6 +69,24 @@ def test_scores_equal_validation_curves_over_splitters_and_scorers(cv, groups):
     assert_as_validation_curve(
         result, TREE, RARE, DEPTHS, {n: n for n in names}, cv=cv, groups=groups
     )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_quick_scores_are_scikit_learns_with_weights_and_ties(classes):
+    rng, compared = np.random.default_rng(classes), set()
+    for _ in range(10):
+        y, weights = rng.integers(classes, size=30), rng.integers(0, 3, 30) + 0.0
+        chances = rng.integers(1, 4, (2, 30, classes)) + 0.0
+        chances /= chances.sum(axis=-1, keepdims=True)
+        responses = of_outputs(chances, np.arange(classes), None, lambda outputs: outputs)
+        for name, quick in USUAL.items():
+            if (ours := quick(responses, y, weights / weights.sum())) is not None:
+                model, x = responses.for_scorer(1, np.arange(30), stand_in=True)
+                theirs = metrics.get_scorer(name)(model, x, y, sample_weight=weights)
+                assert_allclose(ours[1], theirs, err_msg=name)
+                compared.add(name)
+    assert len(compared) == (14 if classes == 2 else 9)
 
 
 def test_callables_and_regression_scores_equal_validation_curves():

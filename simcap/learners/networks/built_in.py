@@ -18,7 +18,7 @@ from simcap.models.training import Training, shuffled, train_in_order
 from simcap.sources import Sample
 
 if TYPE_CHECKING:
-    from simcap.models.cohorts import Architecture, Cohort
+    from simcap.models.cohorts import Cohort
 
 # Batch norms are fitted to at most this many training points before a network predicts.
 CALIBRATION_ROWS = 1024
@@ -32,7 +32,7 @@ class BuiltInNetwork(Parameters):
 
     axes: ClassVar[tuple[str, ...]] = ("width", "epoch")
     traceable: ClassVar[bool] = True
-    architecture: ClassVar["Architecture"]
+    architecture: ClassVar[Literal["mlp", "cnn"]]
     probabilities = staticmethod(as_they_are)
 
     width: int = param(32, "Hidden units of each layer, or a CNN's first channels.", at_least=1)
@@ -117,7 +117,7 @@ class BuiltInNetwork(Parameters):
 class MLP(BuiltInNetwork):
     """ReLU perceptrons. All the widths train side by side, on standardised columns."""
 
-    architecture: ClassVar["Architecture"] = "mlp"
+    architecture: ClassVar[Literal["mlp", "cnn"]] = "mlp"
 
     depth: int = param(2, "Hidden layers.", at_least=1)
 
@@ -125,6 +125,6 @@ class MLP(BuiltInNetwork):
 class CNN(BuiltInNetwork):
     """Four convolutions of k, 2k, 4k and 8k channels, for images, or for rows that are signals."""
 
-    architecture: ClassVar["Architecture"] = "cnn"
+    architecture: ClassVar[Literal["mlp", "cnn"]] = "cnn"
 
     width: int = param(8, "The first layer's channels k.", at_least=1)
