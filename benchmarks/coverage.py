@@ -12,7 +12,6 @@ import simcap
 from benchmarks.populations import Case, Population
 from benchmarks.timing import Row
 from simcap import learners, sources
-from simcap.experiments import Curve
 
 _TABLES_PER_ROUND = 40
 SIGNAL, NOISE = Population((1, 1)), Population((0, 0))
@@ -91,8 +90,8 @@ def results_of(case: Case, population: Population, rng: np.random.Generator) -> 
         keys["groups"] = population.groups(case.rows)
     if case.test_rows:
         keys["test_data"] = population.draw(rng, case.test_rows)
-    curve = Curve(learner=case.model, dataset=population.draw(rng, case.rows), **keys)
-    whole = simcap.run(curve, max(case.replicates), int(rng.integers(2**31)), progress=False)
+    keys |= {"replicates": max(case.replicates), "seed": int(rng.integers(2**31))}
+    whole = simcap.curve(case.model, population.draw(rng, case.rows), progress=False, **keys)
     return [
         dataclasses.replace(whole, draws={name: each[:count] for name, each in whole.draws.items()})
         for count in case.replicates

@@ -40,7 +40,7 @@ def estimators(rounds: int) -> Iterator[Row]:
     for rows in (2000, 20_000):
         data = make_classification(rows, random_state=0)
         for model, key, values, scoring in cases:
-            keys = {"cv": 5, "scoring": scoring}
+            keys: dict[str, Any] = {"cv": 5, "scoring": scoring}
             curve = partial(simcap.curve, model, data, {key: values}, **keys)
             ours = timer(partial(_summary, curve))
             options = {"param_name": key, "param_range": list(values), "n_jobs": 2}
