@@ -64,20 +64,35 @@ def about_the_data(curve: "Curve") -> Iterator[str]:
 
 def _copies(examples: Examples) -> Iterator[str]:
     rows = examples.train
-    same = np.column_stack([copies_of(rows.x), rows.targets.reshape(rows.size, -1)])
-    distinct = len(np.unique(same, axis=0))
+    distinct = _distinct(rows.x, rows.targets)
     # Copies within one group already stay on one side.
-    apart = (
-        rows.size
-        if rows.groups is None
-        else len(np.unique(np.column_stack([same, rows.groups]), axis=0))
-    )
-    if apart - distinct >= max(_LEAST_COPIES * rows.size, 2):
+    apart = rows.size if rows.groups is None else _distinct(rows.x, rows.targets, rows.groups)
+    if apart - distinct < max(_LEAST_COPIES * rows.size, 2):
+        return
+    # Inputs with few values coincide by chance, and do so in new data too.
+    by_chance = rows.size - _distinct(_with_columns_shuffled(rows.x), rows.targets)
+    if rows.size - distinct > by_chance + 4 * np.sqrt(by_chance):
         yield (
             f"{rows.size - distinct:,} of the {rows.size:,} rows are copies of another row. If "
             "they stand for one example, the scores are too good, since one copy may be trained "
             f"on and another tested; add groups={DUPLICATES} to keep the copies on one side."
         )
+
+
+def _distinct(x: Any, *others: np.ndarray) -> int:
+    """How many rows differ in their inputs or in one of the other arrays."""
+    return len(np.unique(np.column_stack([copies_of(x), *others]), axis=0))
+
+
+def _with_columns_shuffled(x: Any) -> Any:
+    """Inputs with the same values in each column, in which whole rows coincide only by chance."""
+    rng = np.random.default_rng(0)
+    if hasattr(x, "iloc") and x.ndim == 2:
+        return x.apply(lambda column: column.to_numpy()[rng.permutation(len(x))])
+    if isinstance(x, np.ndarray) and x.ndim > 1:
+        return rng.permuted(x, axis=0)
+    # Texts and sparse rows are not expected to coincide.
+    return np.arange(x.shape[0] if hasattr(x, "shape") else len(x))
 
 
 def _words(name: str) -> str:

@@ -169,7 +169,7 @@ class Reading:
             if gain.rises:
                 yield f"More data still helps: {step} improves {self._rise(gain)}."
             else:
-                yield f"More data no longer clearly helps: {step} improves {_by(gain)}."
+                yield f"More data is not shown to help: {step} improves {_by(gain)}."
         steps = change(
             losses[:, order[:-1]], losses[:, order[1:]], LEVEL / self._settings / (len(order) - 1)
         )

@@ -99,9 +99,9 @@ def built(maker: Any, keys: Mapping[str, Any], subject: str) -> Any:
     try:
         signature.bind(**keys)
     except TypeError as error:
-        for name in keys.keys() - signature.parameters.keys():
-            hint = suggestion(name, signature.parameters)
-            raise InputError(f"{maker.__name__} has no key {name}; {hint}") from None
+        if unknown := [name for name in keys if name not in signature.parameters]:
+            hint = suggestion(unknown[0], signature.parameters)
+            raise InputError(f"{maker.__name__} has no key {unknown[0]}; {hint}") from None
         raise InputError(f"{maker.__name__} is {error}; add it as {subject}.KEY=") from None
     return maker(**keys)
 

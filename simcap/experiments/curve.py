@@ -145,7 +145,7 @@ class Curve(CurveKeys, BatchedExperiment):
         yield from reading.more_data()
         if self.has_size_axis and len(self.sizes) >= FEWEST_SIZES:
             try:
-                yield more_rows_sentence(read_curve(result))
+                yield more_rows_sentence(read_curve(result)._replace(name=f"the {reading.label}"))
             except CannotExtrapolate as refusal:
                 yield f"There is no forecast for more rows: {refusal}."
         if parts := parts_of(self):

@@ -129,6 +129,13 @@ def test_copies_are_counted_and_can_be_kept_on_one_side():
     assert "copies" not in " ".join(apart.findings)
 
 
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_rows_that_coincide_by_chance_are_not_called_copies(form):
+    rng = np.random.default_rng(0)
+    data = form(rng.integers(3, size=(400, 4))), rng.integers(2, size=400)
+    assert "copies" not in said(KNeighborsClassifier(1), data, n_train=160, replicates=3)
+
+
 def test_a_column_like_a_group_or_a_date_is_named_until_a_split_uses_it():
     frame = pd.DataFrame(
         {"x": X[:, 2], "patientId": np.arange(442) // 5, "year": np.arange(442) // 99}
