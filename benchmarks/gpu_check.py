@@ -23,6 +23,7 @@ import yaml
 from benchmarks.agreement import (
     DIRECT,
     ITERATED,
+    SINGLE,
     DisagreementError,
     Tolerance,
     agreement,
@@ -80,7 +81,15 @@ def curves() -> dict[str, tuple[Any, Any, dict[str, list[Any]], list[int]]]:
         "RandomFeatures": (learners.RandomFeatures(), "digits", {"features": [20, 200]}, [60]),
         "KernelRidge": (learners.KernelRidge(), "diabetes", {"ridge": [0.01, 1]}, [100]),
         "Network": (network, cosine, {"epoch": [1, 5]}, [64]),
+        "MLP": (learners.MLP(epoch=5), "digits", {"width": [4, 8]}, [100]),
+        "CNN": (learners.CNN(epoch=2), "digits", {"width": [2]}, [100]),
+        "Function": (learners.Function(_smoother), cosine, {"width": [0.1, 0.3]}, [40]),
     }
+
+
+def _smoother(x_train: jax.Array, y_train: jax.Array, x: jax.Array, width: float = 1) -> jax.Array:
+    distances = jnp.sum((x.reshape(len(x), 1, -1) - x_train.reshape(1, len(x_train), -1)) ** 2, -1)
+    return jax.nn.softmax(-distances / width**2) @ y_train
 
 
 def _network_weights(key: jax.Array, width: int) -> jax.Array:
@@ -98,7 +107,8 @@ def _default(kind: type[Experiment], device: Any) -> str:
 def _curve(name: str, device: Any) -> str:
     learner, data, over, sizes = curves()[name]
     keys: dict[str, Any] = {"learner": learner, "dataset": data, "over": over, "train_sizes": sizes}
-    tolerance = ITERATED if isinstance(learner, learners.Network) else DIRECT
+    trained = {learners.Network: ITERATED, learners.MLP: SINGLE, learners.CNN: SINGLE}
+    tolerance = trained.get(type(learner), DIRECT)
     return _against_cpu(experiments.Curve(**keys), _CURVE_REPLICATES, device, tolerance)
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simcap import learners
-from simcap.curves.examples import Examples
-from simcap.curves.labels import copies_of
+from simcap.curves.examples import Examples, Rows
+from simcap.curves.labels import copies_of, row_keys
 from simcap.curves.reading import DUPLICATES
-from simcap.curves.splits import ListedSplitter
+from simcap.curves.splits import ListedSplitter, Splitter
 from simcap.datasets.raw_table import shown
 from simcap.results.result import Result
 from simcap.solvers.estimators import random_states
@@ -23,12 +23,14 @@ TIME_ORDERED = (
     "difference is called clear. These scores describe the past periods alone."
 )
 _LEAST_COPIES = 0.01
+_FEW_SPLITS = 5
 _GROUP_NAME = re.compile(
     r"(^|_)(id|group|customer|client|user|patient|subject|participant|household|session|"
     r"account|device|school|hospital|site)s?($|_)"
 )
 _DATE_NAME = re.compile(r"(^|_)(date|datetime|timestamp)($|_)|^(time|year|month|week|day)$")
-_DATE = re.compile(r"\d{4}-\d\d(-\d\d|$)|\d\d?[./]\d\d?[./]\d{4}")
+_ISO_DATE = r"\d{4}-\d\d(?:-\d\d|$)"
+_DATE = re.compile(_ISO_DATE + r"|\d\d?[./]\d\d?[./]\d{4}")
 # Text with fewer values than this is more likely a kind of thing than a group of rows.
 _MANY_VALUES = 30
 
@@ -43,7 +45,10 @@ def about_the_data(curve: "Curve") -> Iterator[str]:
             "cv puts rows of one group on both sides of a split, so the scores are not those of "
             "new groups; give a number of folds, or a splitter such as GroupKFold."
         )
+    if isinstance(splitter, ListedSplitter) and splitter.tests_on_training_rows:
+        yield "cv tests on rows that it also trains on, so the scores are too good for new data."
     if examples.test is not None:
+        yield from _tested_copies(examples.train, examples.test)
         return
     yield from _copies(examples)
     columns = (examples.columns or {}).items()
@@ -59,6 +64,28 @@ def about_the_data(curve: "Curve") -> Iterator[str]:
         yield (
             f"Column {shown(dates[0])} looks like a date, and the splits mix earlier and later "
             "rows; to score on the future, sort by it and add cv=TimeSeriesSplit."
+        )
+    if splitter.time_ordered and (dates := [n for n, c in columns if _are_unsorted_dates(c)]):
+        yield (
+            f"The splits take the rows to be in time order, and column {shown(dates[0])} is not; "
+            "sort the rows by their time."
+        )
+
+
+def _tested_copies(train: Rows, test: Rows) -> Iterator[str]:
+    import pandas as pd
+
+    trained, tested = (
+        pd.MultiIndex.from_arrays([row_keys(rows.x), *rows.targets.reshape(rows.size, -1).T])
+        for rows in (train, test)
+    )
+    # A new row has a copy among the training rows about as often as one of those has.
+    by_chance = test.size * trained.duplicated(keep=False).mean()
+    shared = int(tested.isin(trained).sum())
+    if shared > by_chance + 4 * np.sqrt(by_chance) + _LEAST_COPIES * test.size:
+        yield (
+            f"{shared:,} of the {test.size:,} test rows are also among the training rows, so the "
+            "scores are too good for new data; remove them from one side."
         )
 
 
@@ -119,6 +146,16 @@ def _looks_like_dates(name: str, cells: Any) -> bool:
     return written or bool(_DATE_NAME.search(_words(name)))
 
 
+def _are_unsorted_dates(cells: Any) -> bool:
+    import pandas as pd
+
+    cells = pd.Series(cells).dropna()
+    if cells.dtype.kind == "O":  # only dates that begin with the year sort as text does
+        cells = cells.astype(str)
+        return bool(cells.str.match(_ISO_DATE).all()) and not cells.is_monotonic_increasing
+    return cells.dtype.kind == "M" and not cells.is_monotonic_increasing
+
+
 def about_the_fits(curve: "Curve", result: Result) -> Iterator[str]:
     """Training sets that lack a class, and what the parts of the loss mean here."""
     sizes, paired = np.array(curve.sizes), curve.plan.paired
@@ -138,11 +175,15 @@ def about_the_fits(curve: "Curve", result: Result) -> Iterator[str]:
             "as bias; set it to None to count it as variance."
         )
     if not paired.all():
+        most = max(curve.splitter.pairable, sizes[paired].max(initial=0))
         fewer = "" if paired.any() else "; add smaller train_sizes for them"
-        yield (
-            "Bias and variance need two disjoint training sets, so they are given only up to "
-            f"n = {curve.splitter.pairable:,}{fewer}."
-        )
+        limit = f"so they are given only up to n = {most:,}{fewer}"
+        limit = limit if most else "which these splits do not allow"
+        yield f"Bias and variance need two disjoint training sets, {limit}."
+    if curve.sample_weight is not None:
+        for name, scorer in curve.scorecard.scorers.items():
+            if not scorer.takes_weights:
+                yield f"The scorer of test_{name} takes no weights, so all rows count alike in it."
 
 
 def _fixed_seeds(curve: "Curve") -> list[str]:
@@ -152,21 +193,35 @@ def _fixed_seeds(curve: "Curve") -> list[str]:
     return [key for key in random_states(values) if values[key] is not None]
 
 
-def about_the_splits(curve: "Curve") -> str:
+def about_the_splits(curve: "Curve", result: Result) -> Iterator[str]:
     """How the rows were split, and what the errors then stand for."""
-    splitter, rows = curve.splitter, f"{curve.splitter.rows:,} rows"
-    if splitter.fixed_test:
-        tested = f"tests on the same {splitter.test_size:,} others"
-        how = f"Each replicate draws its training rows from the {rows}, and {tested}."
-        if max(curve.sizes) == splitter.rows:
-            return (
-                f"{how} Errors and intervals count what other test rows would bring, and at n = "
-                f"{splitter.rows:,} not what other training rows would."
-            )
-    elif splitter.count:
-        how = f"Each replicate is one of {splitter.count:,} splits of the {rows}."
+    splitter = curve.splitter
+    yield _how_split(splitter, result.replicates)
+    if isinstance(splitter, ListedSplitter) and splitter.unseeded:
+        yield "cv has no random_state and got 0, whatever the seed; set it for other splits."
+    if not np.isfinite(result.summary[curve.losses[0]].stderr).any():
+        return
+    if splitter.fixed_test and max(curve.sizes) == splitter.rows:
+        yield (
+            "Errors and intervals count what other test rows would bring, and at n = "
+            f"{splitter.rows:,} not what other training rows would."
+        )
     else:
-        how = f"Each replicate splits the {rows} afresh, and tests on {splitter.test_size:,}."
-    if splitter.time_ordered:
-        return how
-    return f"{how} Errors (±) and 95% intervals are for new data, and allow for the shared rows."
+        yield "Errors (±) and 95% intervals are for new data, and allow for the shared rows."
+    if result.replicates < _FEW_SPLITS:
+        fix = "a splitter that repeats, such as RepeatedKFold" if splitter.count else "more"
+        yield f"So few replicates make the intervals very wide; use {fix}."
+
+
+def _how_split(splitter: Splitter, replicates: int) -> str:
+    rows, tested = f"{splitter.rows:,} rows", f"{splitter.test_size:,}"
+    if splitter.fixed_test:
+        return (
+            f"Each replicate trains on the {rows} or some of them, and tests on a fixed {tested}."
+        )
+    if splitter.count is None:
+        return f"Each replicate splits the {rows} afresh, and tests on {tested}."
+    if splitter.count == 1:
+        return f"cv gives one split of the {rows}, which allows no error bars."
+    first = f"the first {replicates:,} of " if replicates < splitter.count else ""
+    return f"The replicates are {first}{splitter.count:,} splits of the {rows}."

@@ -20,6 +20,11 @@ def listed_splitter(
     rows = examples.train
     try:
         splitter = _splitter(cv, keys, examples)
+        # A run must find the same splits when it is resumed.
+        shuffles = getattr(splitter, "shuffle", True)
+        unseeded = shuffles and getattr(splitter, "random_state", 0) is None
+        if unseeded:
+            splitter.random_state = 0
         groups = {} if rows.groups is None or _ignores_groups(splitter) else {"groups": rows.groups}
         listed = [
             (_indices(train, rows.size), _indices(test, rows.size))
@@ -40,6 +45,7 @@ def listed_splitter(
         stratified=strata.classes is not None
         and ("Stratified" in name or _keeps_shares(listed, strata.classes)),
         time_ordered="TimeSeries" in name or looks_ahead,
+        unseeded=unseeded,
     )
 
 
@@ -47,6 +53,8 @@ def _splitter(cv: Any, keys: Mapping[str, Any], examples: Examples) -> Any:
     from sklearn import model_selection
 
     rows, has_classes = examples.train, examples.classes.ndim == 1 and len(examples.classes) > 0
+    if isinstance(cv, type):
+        raise InputError(f"cv is the class {cv.__name__}; give an instance, as {cv.__name__}()")
     if isinstance(cv, str):
         cv = built(_named(cv), keys, "cv")
     elif keys:
@@ -55,12 +63,8 @@ def _splitter(cv: Any, keys: Mapping[str, Any], examples: Examples) -> Any:
         # scikit-learn would take plain folds here, and ignore the groups.
         kind = model_selection.StratifiedGroupKFold if has_classes else model_selection.GroupKFold
         return kind(cv)
-    splitter = model_selection.check_cv(cv, rows.y, classifier=has_classes)
-    # A run must find the same splits when it is resumed, and leave the user's generator alone.
-    splitter = copy.deepcopy(splitter)
-    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
-        splitter.random_state = 0
-    return splitter
+    # A copy, which leaves the user's own generator as it is.
+    return copy.deepcopy(model_selection.check_cv(cv, rows.y, classifier=has_classes))
 
 
 def _named(name: str) -> Any:

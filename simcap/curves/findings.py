@@ -15,6 +15,7 @@ from simcap.results.statistics import Summary
 from simcap.results.table import rounded
 
 _MOST_LISTED = 6
+_ROUNDING = 1e-8
 # A fit is near interpolation once its training loss is below the first share of the largest along
 # the curve, and below the second share of its own test loss.
 _OF_LARGEST, _OF_TEST = 0.02, 0.1
@@ -102,7 +103,7 @@ class Reading:
         elif gain.amount <= 1e-9 * abs(guess.mean):
             yield f"{said}, so the model does no better than that."
         elif self.has_errors:
-            yield f"{said}; the model is not clearly better than that, {_by(gain)}."
+            yield f"{said}; the model is not clearly better: its lead is {_amount(gain)}."
         else:
             yield f"{said}."
 
@@ -117,11 +118,16 @@ class Reading:
         others = [s for s in np.argsort(behind.amount).tolist() if s != self.best_setting]
         tied, worse = ([s for s in others if among[s] == mark] for mark in (1, 0))
         if self.result.replicates == 1:
-            yield "One replicate cannot tell settings apart; raise replicates."
+            single = self.losses.sampling.splits == 1
+            fix = "give cv more splits" if single else "raise replicates"
+            yield f"One replicate cannot tell settings apart; {fix}."
         elif self.has_errors:
             if tied:
                 yield f"These cannot be told from it: {listed([self._named(s) for s in tied])}."
-                yield f"The nearest, {self._named(tied[0])}, is behind {_by(behind.at(tied[0]))}."
+                gap = behind.at(tied[0])
+                same = gap.margin <= _ROUNDING * abs(self.ranking.at_best.mean[self.size])
+                how = "scores the same on these rows" if same else f"is behind {_by(gap)}"
+                yield f"The nearest, {self._named(tied[0])}, {how}."
             if worse:
                 whom = "Every other setting is" if len(worse) == len(others) else "The rest are"
                 whom = whom if len(worse) + len(tied) == len(others) else "The rest that ran are"
@@ -164,12 +170,13 @@ class Reading:
         if rank and losses[self.best_setting, order[rank - 1]].count > 1:
             fewer, more = (losses[self.best_setting, order[i]] for i in (rank - 1, rank))
             gain = change(more, fewer, LEVEL / 2 / self._settings)
-            step = f"from n = {sizes[rank - 1]:,} to {sizes[rank]:,} the {self.label}"
-            step += "" if self._settings == 1 else " of the best setting"
+            step = f"from n = {sizes[rank - 1]:,} to {sizes[rank]:,}"
+            score = f"the {self.label}" + (" of the best setting" if self._settings > 1 else "")
             if gain.rises:
-                yield f"More data still helps: {step} improves {self._rise(gain)}."
+                yield f"More data still helps: {step} {score} improves {self._rise(gain)}."
             else:
-                yield f"More data is not shown to help: {step} improves {_by(gain)}."
+                gained = f"the gain in {score} is {_amount(gain)}"
+                yield f"More data is not shown to help: {step} {gained}."
         steps = change(
             losses[:, order[:-1]], losses[:, order[1:]], LEVEL / self._settings / (len(order) - 1)
         )
@@ -202,11 +209,14 @@ class Reading:
         if gap.mean > margin:
             yield "Variance dominates, so more rows, more regularisation or averaging should help."
         elif gap.mean < -margin:
-            part = "Bias dominates" if "noise" in labels else "Bias and noise dominate"
-            yield (
-                f"{part}, so more regularisation or averaging can gain little; try a more "
-                "flexible model, or better inputs."
-            )
+            little = "so more regularisation or averaging can gain little"
+            if "noise" in labels:
+                yield f"Bias dominates, {little}; try a more flexible model."
+            else:
+                yield (
+                    f"Bias and noise dominate, {little}. A more flexible model can lower the "
+                    "bias, and only better inputs the noise."
+                )
         elif np.isfinite(margin):
             yield "Neither bias nor variance clearly dominates."
 
@@ -229,15 +239,14 @@ class Reading:
             line: Any = (*cell[:position], slice(None), *cell[position + 1 :])
             if len(values) > 1 and (scores == scores.take([0], position + 1)).all():
                 yield f"No value of {axis} changes any score."
-            elif (
-                self._is_ordered(axis)
-                and worse[line].any()
-                and values[cell[position]] not in (0, 1)
-            ):
+            elif self._is_ordered(axis) and worse[line].any() and values[cell[position]] != 0:
                 own, means = cell[position], self.losses.mean[line]
                 at_an_end = values[own] in (values.min(), values.max())
                 if at_an_end and np.count_nonzero(means == means[own]) == 1:
-                    yield f"The best lies at the end of the range of {axis}; try values beyond."
+                    # 1 is the least of a count and the most of a share, and no limit to a penalty.
+                    ending = ", if it allows any" if values[own] == 1 else ""
+                    where = f"The best lies at the end of the range of {axis}"
+                    yield f"{where}; try values beyond{ending}."
 
     def _near_interpolation(self, train: np.ndarray, position: int) -> np.ndarray:
         largest = np.fmax.reduce(train, axis=position, keepdims=True)
@@ -281,12 +290,15 @@ def with_error(summary: Summary) -> str:
     return f"{rounded(mean, min(max(digits, 1), 6))} ± {rounded(error, 2)}"
 
 
-def _by(found: Change) -> str:
+def _amount(found: Change) -> str:
     """A change as an amount with its interval."""
-    amount, margin = float(found.amount) + 0.0, float(found.margin)
-    return (
-        f"by {rounded(amount, 2)} ({rounded(amount - margin, 2)} to {rounded(amount + margin, 2)})"
-    )
+    amount, margin = float(found.amount), float(found.margin)
+    amount = 0.0 if abs(amount) <= _ROUNDING * margin else amount
+    return f"{rounded(amount, 2)} ({rounded(amount - margin, 2)} to {rounded(amount + margin, 2)})"
+
+
+def _by(found: Change) -> str:
+    return f"by {_amount(found)}"
 
 
 def listed(items: list[str]) -> str:

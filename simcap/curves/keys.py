@@ -16,7 +16,7 @@ from simcap.curves.identity import corrections
 from simcap.curves.plan import Plan
 from simcap.curves.question import Question, value_of
 from simcap.curves.reading import Columns, Request
-from simcap.curves.scoring import Scorecard, scorers_of
+from simcap.curves.scoring import Scorecard, check_positive_class, scorers_of
 from simcap.curves.splits import RandomSplitter, Size, Splitter, Strata, StratifiedSplitter
 from simcap.engine.fingerprint import Given
 from simcap.engine.keys import Members
@@ -66,7 +66,7 @@ class CurveKeys(Question):
 
     def check(self) -> None:
         if self.train_sizes is not None:
-            object.__setattr__(self, "train_sizes", tuple(map(_count_or_share, self.train_sizes)))
+            object.__setattr__(self, "train_sizes", _counts_or_shares(self.train_sizes))
         super().check()
         if self.cv is not None and (self.test_data is not None or self.n_test):
             other = "n_test" if self.n_test else "test_data"
@@ -198,11 +198,9 @@ class CurveKeys(Question):
 
     def _finite_sizes(self) -> list[Size]:
         splitter = self.splitter
-        asked = (
-            (1.0,)
-            if self._uses_all_rows
-            else self.train_sizes or self.usual_sizes(splitter.pairable)
-        )
+        # A few large groups leave little or nothing for two training sets with none in common.
+        usual = splitter.pairable if 4 * splitter.pairable >= splitter.spare else splitter.spare
+        asked = (1.0,) if self._uses_all_rows else self.train_sizes or self.usual_sizes(usual)
         sizes = [
             splitter.size_of(each) if isinstance(each, float) else Size(each) for each in asked
         ]
@@ -236,6 +234,8 @@ class CurveKeys(Question):
                 f"{name} gives no probabilities, which {needing[0]} needs; choose another score, "
                 "or a learner such as Logistic"
             )
+        for scorer in self._scorers.values():
+            check_positive_class(scorer, examples.classes)
         if examples.classes.ndim > 1 and not isinstance(learner, learners.Estimator):
             raise InputError(f"{name} predicts one class for a row; keep one column of y")
 
@@ -266,6 +266,12 @@ class CurveKeys(Question):
         return (
             self.plan.examples(key) if isinstance(self.plan, GeneratedPlan) else self.plan.examples
         )
+
+
+def _counts_or_shares(sizes: tuple[float, ...]) -> tuple[float, ...]:
+    if 0 < min(sizes, default=0) < max(sizes, default=0) <= 1:  # as in [0.5, 1]
+        return tuple(map(float, sizes))
+    return tuple(map(_count_or_share, sizes))
 
 
 def _count_or_share(size: float) -> float:

@@ -139,13 +139,18 @@ def copies_of(x: Any) -> np.ndarray:
     """A number for each row, which the rows with the very same inputs share."""
     import pandas as pd
 
+    return pd.factorize(row_keys(x))[0]
+
+
+def row_keys(x: Any) -> np.ndarray:
+    """A hashable value for each row, which is equal for rows with the very same inputs."""
+    import pandas as pd
+
     if hasattr(x, "tocsr"):
-        rows = [row.indices.tobytes() + row.data.tobytes() for row in x]
-    elif isinstance(x, np.ndarray) and x.dtype != object:
-        rows = [row.tobytes() for row in x.reshape(len(x), -1)]
-    else:
-        frame = pd.DataFrame(x if hasattr(x, "iloc") else {"x": list(map(repr, x))})
-        # A cell may hold a list, which has no hash.
-        cells = frame.apply(lambda column: column.map(repr) if column.dtype == object else column)
-        return pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0]
-    return pd.factorize(np.array(rows, object))[0]
+        return np.array([row.indices.tobytes() + row.data.tobytes() for row in x], object)
+    if isinstance(x, np.ndarray) and x.dtype != object:
+        return np.array([row.tobytes() for row in x.reshape(len(x), -1)], object)
+    frame = pd.DataFrame(x if hasattr(x, "iloc") else {"x": list(map(repr, x))})
+    # A cell may hold a list, which has no hash.
+    cells = frame.apply(lambda column: column.map(repr) if column.dtype == object else column)
+    return pd.util.hash_pandas_object(cells, index=False).to_numpy()

@@ -50,10 +50,16 @@ def metrics_of(curve: "Curve") -> dict[str, Metric]:
             axes, "gap to the best" if card.scorers else "loss above the best", role="statistic"
         )
         metrics["excess_loss"] = _sampled(curve, "excess_loss", gap)
+    if _has_ties(curve):
         metrics["among_best"] = Metric(axes, "cannot be told from the best", role="statistic")
     if curve.n_classes:
         metrics["classes_seen"] = Metric(("n",) if curve.has_size_axis else (), role="raw")
     return metrics | swings
+
+
+def _has_ties(curve: "Curve") -> bool:
+    """Whether there are settings, and errors by which to tell them apart."""
+    return curve.settings_count > 1 and (curve.examples is None or curve.splitter.allows_errors)
 
 
 def parts_of(curve: "Curve") -> dict[str, str]:
@@ -101,7 +107,7 @@ def panels_of(curve: "Curve") -> list[Panel]:
         return []
     first, *others = curve.ranked_axes()
     judge, *further = curve.scorecard.names
-    ringed = "among_best" if curve.settings_count > 1 else ""
+    ringed = "among_best" if _has_ties(curve) else ""
     label = {"error": "error rate", "mse": "squared loss"}[curve.scorecard.loss]
     label = judge if curve.scorecard.scorers else label
     panels = [

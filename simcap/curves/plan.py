@@ -125,7 +125,8 @@ class Plan:
         if splitter.fixed_test:
             odds = (_odds(share) or 0.0 for share in self._trained_shares)
             overlap = tuple(min(each, _MOST_OVERLAP) for each in odds)
-        labels = np.ascontiguousarray(examples.tested.targets, float)
+        scored = [examples.tested.targets, examples.tested.weights]
+        labels = np.concatenate([each.ravel() for each in scored if each is not None], dtype=float)
         return Sampling(
             overlap=(None,) if splitter.time_ordered else overlap,
             trained=(0.0,) if splitter.fixed_test else tuple(self._trained_shares),

@@ -6,7 +6,7 @@ a file, get them encoded: numbers, with a 0/1 column for each category.
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -131,7 +131,8 @@ def _as_given(data: Any, request: Request) -> Examples:
             f"{name_of(request.learner)} cannot take text, so each category has a 0/1 column of "
             "its own."
         )
-        return _encoded(data, request)._replace(notes=(note,))
+        encoded = _encoded(data, request)
+        return encoded._replace(notes=(note, *encoded.notes))
     shuffled = not _keeps_own_order(data, request)
     return examples._replace(order=_table_order(examples.train.size) if shuffled else None)
 
@@ -204,12 +205,15 @@ def _encoded_like(train: TypedTable, request: Request) -> Table:
     """The test rows in the training table's encoding. A new category is 0 in all its columns."""
     categorical = [name for name, held in train.inputs.items() if isinstance(held, Categories)]
     keys = _test_keys(request)._replace(
-        categorical=tuple(categorical), numeric=tuple(train.inputs.keys() - set(categorical))
+        inputs=tuple(train.inputs),
+        categorical=tuple(categorical),
+        numeric=tuple(train.inputs.keys() - set(categorical)),
     )
     test = _typed(request.test_data, keys)
+    alike = {loosely(name): held for name, held in test.inputs.items()}
     inputs: dict[str, np.ndarray | Categories] = {}
     for name, known in train.inputs.items():
-        inputs[name] = held = test.inputs[name]
+        inputs[name] = held = test.inputs.get(name, alike[loosely(name)])
         if isinstance(known, Categories) and isinstance(held, Categories):
             places = {text: place for place, text in enumerate(known.names)}
             codes = np.array([*(places.get(text, len(places)) for text in held.names), -1])
@@ -285,7 +289,21 @@ def _assembled(
             for k in (request.groups, request.weights)
         ]
         tested = _rows(test, test_targets, *names)
-    return Examples(rows, tested, classes, columns=train.columns)
+    notes = () if test is None else tuple(_about_the_test_rows(train, test, request))
+    return Examples(rows, tested, classes, columns=train.columns, notes=notes)
+
+
+def _about_the_test_rows(train: Table, test: Table, request: Request) -> Iterator[str]:
+    groups, weights = request.groups, request.weights
+    if weights is not None and not (isinstance(weights, str) and _find(test, weights) is not None):
+        yield "The test rows have no column of weights, so they all count alike."
+    if isinstance(groups, str) and _find(test, groups) is not None:
+        trained, tested = (set(_find(table, groups)) for table in (train, test))
+        if shared := len(tested & trained):
+            yield (
+                f"{shared:,} of the {len(tested):,} groups among the test rows are also trained "
+                "on, so the scores are not those of new groups."
+            )
 
 
 def _rows(table: Table, targets: np.ndarray, groups: Any, weights: Any) -> Rows:

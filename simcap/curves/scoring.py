@@ -15,6 +15,8 @@ from simcap.errors import InputError, suggestion
 from simcap.solvers.estimators import failure_of
 from simcap.solvers.losses import label_losses
 
+_OF_CLASS_1 = ("f1", "precision", "recall", "jaccard", "average_precision")
+
 
 class Scorer(NamedTuple):
     """One of the user's scores.
@@ -28,6 +30,17 @@ class Scorer(NamedTuple):
     call: Callable[..., Any]
     known_as: str
     reads_responses: bool
+
+    @property
+    def takes_weights(self) -> bool:
+        """False for a function with no such argument, or a scorer that declines them by request."""
+        if self.known_as:
+            return True
+        if hasattr(self.call, "set_score_request"):
+            requests = self.call.get_metadata_routing().score.requests  # type: ignore[attr-defined]
+            return requests.get("sample_weight") is not False
+        parameters = inspect.signature(self.call).parameters.values()
+        return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
 def scorers_of(scoring: Any) -> dict[str, Scorer]:
@@ -67,6 +80,24 @@ def _scorer(given: Any) -> Scorer:
             f"a metric of labels and predictions, pass make_scorer({given.__name__})"
         )
     return Scorer(given, "", type(given) is type(get_scorer("accuracy")))
+
+
+def check_positive_class(scorer: Scorer, classes: np.ndarray) -> None:
+    """Refuse a named score of the class 1, unless that is one of two classes."""
+    name, labels = scorer.known_as, classes.tolist()
+    if name not in _OF_CLASS_1 or classes.ndim > 1 or len(labels) < 2:
+        return
+    if len(labels) > 2 and name != "average_precision":
+        raise InputError(
+            f"scoring={name} is for two classes, and there are {len(labels)}; use {name}_macro"
+        )
+    if len(labels) == 2 and 1 not in labels:
+        instead = "roc_auc" if name == "average_precision" else f"{name}_macro"
+        raise InputError(
+            f"scoring={name} takes the class 1 as positive, and the classes are {labels[0]!r} and "
+            f"{labels[1]!r}; write the labels as 0 and 1, use {instead}, or in Python give "
+            "make_scorer a pos_label"
+        )
 
 
 def _takes_three_arguments(function: Callable[..., Any]) -> bool:
@@ -145,7 +176,9 @@ def _by_calling(
     failures: dict[int, str],
 ) -> np.ndarray:
     values = np.full(responses.settings, np.nan)
-    weights = {} if labels.weights is None else {"sample_weight": labels.weights[rows]}
+    weights = {}
+    if labels.weights is not None and scorer.takes_weights:
+        weights["sample_weight"] = labels.weights[rows]
     for setting in range(responses.settings):
         try:
             model, x = responses.for_scorer(setting, rows, stand_in=scorer.reads_responses)

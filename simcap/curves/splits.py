@@ -50,6 +50,11 @@ class Splitter(ABC):
     def splits(self, indices: np.ndarray, keys: np.ndarray, sizes: Sequence[Size]) -> list[Split]:
         """The splits of the replicates with these indices and keys."""
 
+    @property
+    def allows_errors(self) -> bool:
+        """Whether the spread between the splits says anything of new data."""
+        return not self.time_ordered and self.count != 1
+
     def size_of(self, share: float) -> Size:
         return Size(_share_of(share, self.spare), share)
 
@@ -112,7 +117,7 @@ class StratifiedSplitter(Splitter):
         largest = self._strata.largest_group
         if self._strata.has_equal_groups:
             return self.spare // largest // 2 * largest
-        return (self.spare - largest + 1) // 2  # a set's last group may be cut short
+        return max(self.spare - largest + 1, 0) // 2  # a set's last group may be cut short
 
     def splits(self, indices: np.ndarray, keys: np.ndarray, sizes: Sequence[Size]) -> list[Split]:
         return [self._split(np.random.default_rng(key), sizes) for key in keys]
@@ -131,7 +136,11 @@ class StratifiedSplitter(Splitter):
 
 
 class ListedSplitter(Splitter):
-    """The splits of one of scikit-learn's splitters, with smaller training sets inside them."""
+    """The splits of one of scikit-learn's splitters, with smaller training sets inside them.
+
+    Attributes:
+        unseeded: whether the splitter shuffles and came without a ``random_state``.
+    """
 
     def __init__(
         self,
@@ -140,7 +149,9 @@ class ListedSplitter(Splitter):
         *,
         stratified: bool,
         time_ordered: bool,
+        unseeded: bool = False,
     ) -> None:
+        self.unseeded = unseeded
         self._listed, self._strata, self.rows = listed, strata, strata.size
         self.stratified, self.time_ordered, self.count = stratified, time_ordered, len(listed)
         self._lengths = np.array([len(train) for train, _ in listed])
@@ -177,6 +188,10 @@ class ListedSplitter(Splitter):
     def splits_groups(self) -> bool:
         """Whether any split has rows of one group on both of its sides."""
         return any(self._strata.share_a_group(*split) for split in self._listed)
+
+    @cached_property
+    def tests_on_training_rows(self) -> bool:
+        return any(np.isin(test, train).any() for train, test in self._listed)
 
     def splits(self, indices: np.ndarray, keys: np.ndarray, sizes: Sequence[Size]) -> list[Split]:
         counts = np.array([self._counts(size) for size in sizes])

@@ -205,9 +205,8 @@ class ColumnReader:
     def _doubt(self, column: Column, cell: int | str, problem: str, *settling: str) -> InputError:
         keys = settling if column.name == self.keys.target else ("ignore", *settling)
         choices = " or ".join(self.keys.adding(key, column.name) for key in keys)
-        return self._fault(
-            column, cell, f"{problem}; correct the file" + f", or add {choices}" * bool(keys)
-        )
+        otherwise = f", or add {choices}" if keys else ""
+        return self._fault(column, cell, f"{problem}; correct the table{otherwise}")
 
 
 def _are_amounts(names: list[str], varied: bool) -> bool:

@@ -28,17 +28,18 @@ Missing = Literal["refuse", "drop", "impute"]
 
 
 # The fields of `TableKeys` that the caller sets, and not the user.
-CALLERS_KEYS = frozenset({"task", "aside", "keeps_gaps", "for_testing"})
+CALLERS_KEYS = frozenset({"task", "aside", "keeps_gaps", "for_testing", "inputs"})
 
 
 class TableKeys(NamedTuple):
-    """What the user says about a table. `load_dataset` describes each but the last three.
+    """What the user says about a table. `load_dataset` describes each but those below and ``task``.
 
     Attributes:
         aside: columns that are no inputs, and that the caller wants as they are.
         keeps_gaps: whether missing inputs are left for a learner that can take them.
         for_testing: whether the table holds test rows for another. Its target is then not judged,
             and it need not have the columns that are no inputs.
+        inputs: the inputs of that other table, if any further columns are to be ignored.
     """
 
     target: str | None = None
@@ -54,6 +55,7 @@ class TableKeys(NamedTuple):
     aside: tuple[str, ...] = ()
     keeps_gaps: bool = False
     for_testing: bool = False
+    inputs: tuple[str, ...] = ()
 
     def refuse(self, names: Iterable[str], subject: str, fault: str = "does not apply to") -> None:
         """Raise if any of these keys is given."""

@@ -54,6 +54,8 @@ def typed_table(table: RawTable, keys: TableKeys) -> TypedTable:
             tuple(n for n in each if loosely(n) in present) for each in (keys.ignore, keys.aside)
         )
         keys = keys._replace(ignore=ignore, aside=aside)
+    if keys.inputs:
+        keys = keys._replace(ignore=_other_than_inputs(names, keys))
     keys = _resolved(keys, names)
     unused = [column for column in table.columns if column.name in keys.ignore + keys.aside]
     table.columns = [c for c in table.columns if c.name not in keys.ignore + keys.aside]
@@ -70,6 +72,17 @@ def typed_table(table: RawTable, keys: TableKeys) -> TypedTable:
     target = target if keys.for_testing else _with_task(target, table, keys)
     cells = {column.name: _cells(column)[kept] for column in unused}
     return TypedTable(inputs, target, cells, kept, keys)
+
+
+def _other_than_inputs(names: list[str], keys: TableKeys) -> tuple[str, ...]:
+    """The columns of a test table that its training table has no use for."""
+    present = set(map(loosely, names))
+    if lacking := [name for name in keys.inputs if loosely(name) not in present]:
+        raise InputError(
+            f"test_data lacks the column {listed(lacking, 30)}; give it the training data's columns"
+        )
+    used = set(map(loosely, (*keys.inputs, *keys.aside, str(keys.target))))
+    return tuple(name for name in names if loosely(name) not in used)
 
 
 def _cells(column: Column) -> np.ndarray:

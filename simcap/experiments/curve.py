@@ -130,7 +130,9 @@ class Curve(CurveKeys, BatchedExperiment):
         if self.examples is not None:
             said += cautions.about_the_data(self)
         said += cautions.about_the_fits(self, result)
-        return said if self.examples is None else [*said, cautions.about_the_splits(self)]
+        if self.examples is not None:
+            said += cautions.about_the_splits(self, result)
+        return said
 
     def _answers(self, result: Result) -> Iterator[str]:
         reading = Reading(result, self.losses[0])

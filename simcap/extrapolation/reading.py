@@ -38,6 +38,11 @@ def _from_result(result: Result, best: float | None) -> LearningCurve:
             f"{name} was not measured along an axis n; give simcap.curve train_sizes, each about "
             "twice the last"
         )
+    if metric.sampling and metric.sampling.overlap == (None,):
+        raise CannotExtrapolate(
+            "time-ordered splits allow no valid interval, and further rows would be older or "
+            "newer ones"
+        )
     higher_is_better = bool(metric.higher_is_better)
     n, summary = result["n"].astype(float), result.summary[name]
     setting = best_line(result, name, higher_is_better)
@@ -47,8 +52,6 @@ def _from_result(result: Result, best: float | None) -> LearningCurve:
         "stderr": summary.stderr[setting],
         "noise": summary.replicate_stderr[setting],
     }
-    # Splits in time order have no standard error for new data.
-    columns["stderr"] = np.fmax(columns["stderr"], columns["noise"])
     partner = "train_" + name.removeprefix("test_")
     if partner in result.summary and result.layout.metrics[partner].axes == metric.axes:
         columns["train"] = result.summary[partner].mean[setting]

@@ -60,9 +60,14 @@ class RowsNeeded:
                 f"be within reach: the {interval} runs from {rows(self.low)} to beyond {limit}."
             )
         if math.isfinite(self.low):
+            hope = (
+                "the measured scores are too noisy to rule it out"
+                if self.low <= self.measured[1]
+                else f"the {interval} starts at {rows(self.low)}"
+            )
             return (
                 f"A target of {goal} is not shown to be within reach: it more likely than not "
-                f"takes over {limit}, and the {interval} starts at {rows(self.low)}."
+                f"takes over {limit}, though {hope}."
             )
         return (
             f"A target of {goal} is not shown to be within reach: the whole {interval} falls "

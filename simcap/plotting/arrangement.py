@@ -25,15 +25,24 @@ def arrange(
         raise InputError(f"panels={unknown.pop()} is not a key; use {', '.join(sorted(known))}")
     experiments = _grouped(results, lambda result: result.manifest.experiment)
     cells = []
-    for name, runs in experiments.items():
-        title = name.replace("_", " ") * (len(experiments) > 1)
-        for panel in _panels(runs, metrics):
+    for name, own in experiments.items():
+        title = name.replace("_", " ") if len(experiments) > 1 else ""
+        drawn = [own] if metrics else _by_leading_metric(own)
+        panels = [(runs, panel) for runs in drawn for panel in _panels(runs, metrics)]
+        for runs, panel in panels:
             if labels:
                 named = {t: run for t, run in zip(labels, results, strict=True) if run in runs}
                 cells.append(Cell(title, named, panel))
             else:
                 cells += _compare(runs, panel, split, title)
     return cells
+
+
+def _by_leading_metric(runs: list[Result]) -> list[list[Result]]:
+    """The runs together if they all have the first one's metric, and otherwise by their own."""
+    groups = _grouped(runs, lambda run: available_panels(run)[0].metrics[0])
+    shared = all(next(iter(groups)) in run.summary for run in runs)
+    return [runs] if shared else list(groups.values())
 
 
 def _compare(

@@ -1,5 +1,6 @@
 """The difference between two results, with its standard error."""
 
+import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ from simcap.results.result import Result
 
 if TYPE_CHECKING:
     import pandas
+
+logger = logging.getLogger(__name__)
 
 
 def compare(
@@ -48,6 +51,12 @@ def compare(
         raise InputError(
             "the two runs have no metric with a cell in common; give them the same axes, with "
             "some of the same values"
+        )
+    samplings = [run.layout.metrics[alike[0]].sampling for run in runs]
+    if len({sampling.rows for sampling in samplings if sampling}) > 1:
+        logger.warning(
+            "the two runs were scored on different labels or weights, so a difference may come "
+            "from the data and not from the models"
         )
     joined = pandas.concat(frames, ignore_index=True)
     return joined[sorted(joined.columns, key=lambda column: column not in a.layout.axes)]

@@ -96,8 +96,8 @@ def test_a_file_keeps_its_labels_and_on_request_its_columns(towns, tmp_path):
     labels = np.where(towns[1] > 1, 2, 1)
     frame.assign(label=labels).to_csv(path, index=False)
     model = DecisionTreeClassifier(max_depth=1, class_weight={1: 1000})
-    result = simcap.curve(model, path, target="label", cv=3)
-    theirs = cross_validate(model, pd.get_dummies(frame), labels, cv=3)["test_score"]
+    result = simcap.curve(model, path, target="label", ignore=["town"], cv=3)
+    theirs = cross_validate(model, frame[["x"]], labels, cv=3)["test_score"]
     assert_allclose(result["test_error"], 1 - theirs)
 
     model = LGBMClassifier(n_estimators=5, verbose=-1)

@@ -67,9 +67,9 @@ def test_the_interval_holds_the_error_for_new_data():
     assert min(median - low, high - median) > 1.64 * result.summary["test_mse"].stderr[-1]
 
 
-def test_splits_in_time_order_get_an_interval():
-    low, median, high = band(ridge_curve(cv=TimeSeriesSplit(3, test_size=60))).T
-    assert ((low < median) & (median < high)).all()
+def test_splits_in_time_order_get_no_forecast():
+    with pytest.raises(CannotExtrapolate, match="time-ordered"):
+        band(ridge_curve(cv=TimeSeriesSplit(3, test_size=60)))
 
 
 def test_a_stored_result_gives_the_same_forecast(tmp_path, no_figures):
