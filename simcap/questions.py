@@ -161,7 +161,8 @@ def sweep(
 
 
 def _asked(kind: type[Kind], learner: Any, data: Any, **keys: Any) -> Kind:
-    for name in keys.keys() - kind.keys_by_name().keys():
+    if unknown := keys.keys() - kind.keys_by_name().keys():
+        name = min(unknown)
         raise InputError(f"{name} is not a key of {kind.name}; {suggestion(name, kind.defaults())}")
     keys |= {"learner": learner, "dataset": data, "train_sizes": _listed(keys["train_sizes"])}
     return kind(**keys)

@@ -196,10 +196,11 @@ class Certifier:
         certificate = self.certificate(fit, self.evidence(fit))
         # Another NumPy may pack the same arrays into other bytes.
         artefacts = file_checksums({POSTERIOR: content})
+        of_the_prior = [_NOT_RELEARNT] if self.learnt and not relearnt else []
         return Verified.of(
             msgspec.structs.replace(certificate, artefacts=artefacts),
-            [*self.repeats.gaps, *[_NOT_RELEARNT] * (self.learnt and not relearnt), *self.gaps],
-            [LEARNT] * (self.learnt and relearnt),
+            [*self.repeats.gaps, *of_the_prior, *self.gaps],
+            [LEARNT] if self.learnt and relearnt else [],
         )
 
     def require_own_prior(self, content: bytes, keys: LearntPriorKeys, seed: int) -> None:

@@ -155,7 +155,9 @@ class Recipe(GaussianKeys):
         """Test rows count as seen by the prior if they scale a table's columns."""
         data = self.data
         split = self._split(len(data.y_train))
-        seen = [data.x_train[split.prior], *[data.x_test] * bool(data.standardized.any())]
+        seen = [data.x_train[split.prior]]
+        if data.standardized.any():
+            seen.append(data.x_test)
         return Repeats.among(data.x_train[split.bound], *seen, independent=self.independent_repeats)
 
     @property
@@ -185,7 +187,8 @@ class Recipe(GaussianKeys):
         if not (used := [name for name, value in options.items() if value]):
             return settings
         flags = Setting("options", used, _FREE_WORD + "".join("01"[n in used] for n in options))
-        return (flags, *settings, *[spelt_profile(self.profile)] * bool(self.profile))
+        profile = [spelt_profile(self.profile)] if self.profile else []
+        return (flags, *settings, *profile)
 
     def _split(self, available: int) -> Split:
         return Split.of(available, self.n_train or available, self.prior_share, self.prior_seed)
@@ -194,7 +197,8 @@ class Recipe(GaussianKeys):
         names = ["model", "feature_map"]
         names += {"linear": [], "mlp": ["hidden"], "cnn": ["channels", "hidden"]}[self.model]
         names += ["init_gain", "prior_scale", "prior_seed", "n_train", *self.paid_prior_keys]
-        names += ["ignore", "categorical", "numeric", "decimal"] * (self.dataset not in NAMED)
+        if self.dataset not in NAMED:
+            names += ["ignore", "categorical", "numeric", "decimal"]
         values = {name: getattr(self, name) for name in names}
         spelt = spell(values | {"feature_map": self.feature_map.removeprefix("log_")}, _GRIDS)
         if self.dataset in NAMED:

@@ -100,7 +100,8 @@ def certify_model(
         trained: parameters for the posterior to start from, which may have seen all the data.
         options: see `Options`.
     """
-    for name in options.keys() - Options.keys_by_name().keys():
+    if unknown := options.keys() - Options.keys_by_name().keys():
+        name = min(unknown)
         raise InputError(f"{name} is not an option; {suggestion(name, Options.keys_by_name())}")
     if not isinstance(settings, Mapping):
         raise InputError(f"settings={settings!r} is not allowed; give a dict, empty for no choices")

@@ -53,7 +53,8 @@ class HydraSection:
             sections.append(cls(configs, choice, overrides.for_hydra, changed))
         if any(section.changed != sections[0].changed for section in sections):
             raise InputError("these experiments' files set hydra differently; sweep them apart")
-        for key in _UNSUPPORTED.keys() & sections[0].changed.keys():
+        if unsupported := _UNSUPPORTED.keys() & sections[0].changed.keys():
+            key = min(unsupported)
             raise InputError(f"hydra.{key} is not supported, as {_UNSUPPORTED[key]}; leave it out")
         return sections[0]
 

@@ -38,7 +38,8 @@ class Job:
                 hint = _neighbour(kind, key) or suggestion(key, known)
                 raise InputError(f"{key} is not a key of {request.choice}; {hint}")
         values = resolved(defaults(kind) | request.values)
-        for key in {k.name for k in kind.keys_by_name().values() if not k.prefix} - values.keys():
+        if unset := {k.name for k in kind.keys_by_name().values() if not k.prefix} - values.keys():
+            key = min(unset)
             raise InputError(f"{key} has no default; add {key}= with a value")
         experiment = kind.from_dict({k: value for k, value in values.items() if kind.key_for(k)})
         settings = Settings(**{key: values[key] for key in Settings.keys_by_name()})
@@ -54,7 +55,7 @@ def _neighbour(kind: type[Experiment], missing: str) -> str | None:
     """Which of the experiment's keys does the job of one that it lacks."""
     keys = kind.keys_by_name()
     for group in (group for group in map(str.split, _NEIGHBOURS) if missing in group):
-        for name in (name for name in group if name in keys):
+        if name := next((name for name in group if name in keys), None):
             return f"here {name} does that job: {keys[name].help}".rstrip(".: ")
         if "over" in keys:
             return "write a learner's key as learner.KEY= or over.KEY=, a source's as dataset.KEY="

@@ -49,8 +49,8 @@ def _parser() -> argparse.ArgumentParser:
 def _command() -> int:
     parser = _parser()
     arguments, unknown = parser.parse_known_intermixed_args()
-    for flag in unknown:
-        raise InputError(f"{flag} is not supported; --help lists the flags")
+    if unknown:
+        raise InputError(f"{unknown[0]} is not supported; --help lists the flags")
     if (arguments.resolve or arguments.package) and not arguments.cfg:
         raise InputError("--resolve and --package go with --cfg; add --cfg job, hydra or all")
     asks = ("help", "cfg", "info", "list", "shell_completion")
@@ -112,7 +112,7 @@ def _run_one(
         from simcap.results import store
         from simcap.results.report import report
 
-    for key in overrides.swept:
+    if key := next(iter(overrides.swept), None):
         raise InputError(f"{key} has several values; add -m to sweep them, or write [a,b]")
     (request,) = overrides.requests(section.configs)
     options = options_of(request)

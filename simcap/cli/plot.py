@@ -65,7 +65,8 @@ def _command() -> int:
     if out and not out.parent.is_dir():
         raise InputError(f"--out {out} is in a folder that does not exist; make {out.parent} first")
     if out and (ending := out.suffix[1:].lower()) in _OTHERS:
-        for name in options.keys() - _OTHERS[ending]:
+        if unused := options.keys() - _OTHERS[ending]:
+            name = min(unused)
             raise InputError(f"{name} does not apply to a .{ending} file; leave that option out")
         _write_other(folders, out, ending, options)
         paths = [out]

@@ -68,7 +68,7 @@ def run_search(overrides: Overrides, section: HydraSection, *, fresh: bool = Fal
         return _objective(task.folder, options, maximise=maximise)
 
     # A dotted key may be new to the config, which Hydra must be told.
-    arguments += [f"{'++' * ('.' in key)}{key}={overrides.texts[key]}" for key in swept]
+    arguments += [f"{'++' if '.' in key else ''}{key}={overrides.texts[key]}" for key in swept]
     arguments += ["hydra.sweeper.params=null", f"hydra.sweep.dir={quoted(folder / '.hydra')}"]
     try:
         with crew:
@@ -99,7 +99,8 @@ def _check(base: Request, swept: list[str], options: Options) -> None:
     if options.objective not in metrics:
         raise InputError(f"the sweeper needs objective= with one of {', '.join(metrics)}")
     axes = layout.metrics[options.objective].axes
-    for axis in options.objective_cell.keys() - axes:
+    if unknown := options.objective_cell.keys() - axes:
+        axis = min(unknown)
         raise InputError(f"{options.objective} has no axis {axis}; {suggestion(axis, axes)}")
 
 

@@ -57,8 +57,8 @@ class ColumnReader:
         if text and (categorical or not self._readings[column.name]):
             return self._categories(column, text, categorical)
         values = self._numbers(column, text) if text else np.asarray(column.cells)
-        for row in np.flatnonzero(np.isinf(values))[:1]:
-            raise self._doubt(column, row, "is not finite")
+        if (infinite := np.isinf(values)).any():
+            raise self._doubt(column, int(infinite.argmax()), "is not finite")
         if categorical:
             return Categories.of_numbers(values)
         if not declared and column.name != self.keys.target:
@@ -139,8 +139,8 @@ class ColumnReader:
             raise self._doubt(column, 0, "looks like a row number or ID", "numeric", "categorical")
         if all(looks_like_date(f"{value:.0f}") for value in known):
             raise self._doubt(column, 0, "looks like a date", "numeric")
-        for name in filter(re.compile(r"0\d").match, names):
-            raise self._doubt(column, name, "starts with 0, like a code", "numeric", "categorical")
+        if code := next(filter(re.compile(r"0\d").match, names), None):
+            raise self._doubt(column, code, "starts with 0, like a code", "numeric", "categorical")
         if len(known) > FEW_VALUES and (known[1:] > known[:-1]).all():
             self.table.notes.append(
                 f"took {shown(column.name)} for an input, though it rises with every row and looks "
@@ -191,8 +191,8 @@ class ColumnReader:
             raise self._fault(column, words[0], f"is not a number{unit}; correct it")
         if 2 * sum(counts[name] for name in numbers) >= sum(counts.values()):
             raise self._doubt(column, words[0], "is not a number", "categorical")
-        for name in filter(_DATE.match, counts):
-            raise self._doubt(column, name, "looks like a date or time", "categorical")
+        if date := next(filter(_DATE.match, counts), None):
+            raise self._doubt(column, date, "looks like a date or time", "categorical")
         if numbers:
             problem = f"is a number, and {shown(words[0])} is not"
             raise self._doubt(column, numbers[0], problem, "categorical")

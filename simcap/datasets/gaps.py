@@ -42,14 +42,14 @@ def refuse_gaps(table: RawTable, column: Column, keys: TableKeys) -> None:
     if keys.missing != "refuse" or kept or not gaps.any():
         return
     row, count = int(gaps.argmax()), int(gaps.sum())
-    problem = "is a missing value" + f", the first of {count:,}" * (count > 1)
+    problem = f"is a missing value, the first of {count:,}" if count > 1 else "is a missing value"
     names = column.cells.names if isinstance(column.cells, Categories) else []
     if column.text(row) and not any(map(is_number, names)):
         problem += f" (if it is a category, add {keys.adding('categorical', column.name)})"
     fix = "add missing=drop or missing=impute"
-    raise table.fault(
-        column, row, f"{problem}; {fix}" + f", or {leaving}" * (column.name != keys.target)
-    )
+    if column.name != keys.target:
+        fix += f", or {leaving}"
+    raise table.fault(column, row, f"{problem}; {fix}")
 
 
 def drop_rows(table: RawTable, keys: TableKeys) -> None:
@@ -63,8 +63,9 @@ def drop_rows(table: RawTable, keys: TableKeys) -> None:
         why = f"with {_counted(gaps)}" if keys.missing == "drop" else "without a target"
         rows = f"{np.count_nonzero(dropped):,} of {len(dropped):,} rows"
         if np.count_nonzero(~dropped) < LEAST_ROWS:
-            fix = "use missing=impute, or ignore= those columns" * (keys.missing == "drop")
-            raise InputError(f"missing={keys.missing} drops {rows}, {why}; {fix or 'add more'}")
+            keeping = "use missing=impute, or ignore= those columns"
+            fix = keeping if keys.missing == "drop" else "add more"
+            raise InputError(f"missing={keys.missing} drops {rows}, {why}; {fix}")
         table.notes.append(f"dropped {rows}, {why}")
         table.keep(~dropped)
     if rest := np.count_nonzero(incomplete & ~dropped):
@@ -79,7 +80,7 @@ def drop_rows(table: RawTable, keys: TableKeys) -> None:
 def _counted(gaps: dict[str, np.ndarray]) -> str:
     counts = {name: int(np.count_nonzero(mask)) for name, mask in gaps.items() if mask.any()}
     most = sorted(counts, key=counts.__getitem__, reverse=True)
-    where = ", ".join(
-        [f"{counts[name]:,} in {shown(name)}" for name in most[:5]] + ["..."] * bool(most[5:])
-    )
+    where = ", ".join(f"{counts[name]:,} in {shown(name)}" for name in most[:5])
+    if len(most) > 5:
+        where += ", ..."
     return f"{sum(counts.values()):,} missing cells ({where})"

@@ -148,8 +148,8 @@ def _refuse_other_rows(table: RawTable) -> None:
     text = [column for column in table.columns if isinstance(column.cells, Categories)]
     if len(text) == len(table.columns):
         again = [column.where(column.name) for column in text if column.named]
-        for row in np.flatnonzero(np.all(again, axis=0))[:1]:
-            raise InputError(f"{table.place_of(row)} repeats the header; delete it")
+        if (rows := np.flatnonzero(np.all(again, axis=0))).size:
+            raise InputError(f"{table.place_of(rows[0])} repeats the header; delete it")
     first = next(column for column in table.columns if column.text(-1))
     label = first.text(-1)
     if _SUMMARY.fullmatch(label) and sum(column.where(label)[:-1].any() for column in text) == 0:

@@ -47,7 +47,8 @@ def cores(own: Path = _OWN, root: Path = _ROOT) -> float:
         for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
             with suppress(OSError, ValueError):
                 quota, period = map(int, " ".join((folder / n).read_text() for n in names).split())
-                quotas += [quota / period] * (quota > 0)
+                if quota > 0:
+                    quotas.append(quota / period)
     return min(quotas)
 
 

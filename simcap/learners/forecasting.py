@@ -131,7 +131,9 @@ class Forecaster:
 
     def _groups(self, learner: Any, over: Over, sizes: Sequence[int]) -> list[tuple]:
         """Each kernel with an index into the surface, and the cells there, which share it."""
-        shared = {"ridge", "ensemble", *["features"] * isinstance(learner, RandomFeatures)}
+        shared = {"ridge", "ensemble"}
+        if isinstance(learner, RandomFeatures):
+            shared.add("features")
         own = [name for name in over if name in shared]
         grids = dict(zip(own, np.ix_(*(over[name] for name in own)), strict=True))
         places: list[Any] = [

@@ -189,7 +189,8 @@ def _draw_lines(
     ax: Axes, x: np.ndarray, curve: Curve, spread: bool, look: Look, key: Key
 ) -> Line2D:
     s, colour = curve.summary, curve.colour
-    marker = {"marker": "o" * bool(len(x) <= 25 and np.isfinite(x).all()), "ms": 2.5 * thickness()}
+    has_dots = len(x) <= 25 and np.isfinite(x).all()
+    marker = {"marker": "o" if has_dots else "", "ms": 2.5 * thickness()}
     key["mean"] = Line2D([], [], color=GUIDE)
     banded = s if look.bands else s._replace(stderr=np.full(len(x), np.nan))
     line = draw_mean(ax, x, banded, key, ax.get_ylim()[0], color=colour, **marker)

@@ -117,7 +117,8 @@ def check_options(options: Mapping[str, Any]) -> None:
 
 def _look(options: dict[str, Any]) -> Look:
     known = [field.name for field in fields(Look)]
-    for name in options.keys() - known:
+    if unknown := options.keys() - known:
+        name = min(unknown)
         raise InputError(f"{name} is no option of a figure; {suggestion(name, [*known, 'metric'])}")
     return Look(**options)
 

@@ -18,7 +18,7 @@ def draw_histogram(ax: Axes, result: Result, name: str, scale: Scale) -> Key:
     values, s = result[name].astype(float), result.summary[name]
     weights = np.ones(len(values)) if result.weights is None else result.weights * len(values)
     kept = np.isfinite(values) & np.isfinite(weights)
-    left_out = f" ({np.count_nonzero(~kept)} not finite)" * (not kept.all())
+    left_out = "" if kept.all() else f" ({np.count_nonzero(~kept)} not finite)"
     ax.set(xlabel=result.layout.metrics[name].label, ylabel=f"replicates{left_out}")
     if not kept.any():
         return {}

@@ -41,4 +41,4 @@ def sample_sizes(results: Sequence[Result]) -> str:
         text = " and ".join(f"{count:,}" for count in counts)
     weighted = [result.weights is not None for result in results]
     note = f", {'' if all(weighted) else 'some '}importance-weighted" if any(weighted) else ""
-    return f"{text} replicate{'s' * (counts != [1])}{note}"
+    return f"{text} {'replicate' if counts == [1] else 'replicates'}{note}"

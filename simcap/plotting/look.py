@@ -87,7 +87,7 @@ class Look:
 
 def checked_limits(name: str, ends: Sequence[float | None], scale: str) -> tuple[Any, ...]:
     if scale == "log" and any(end is not None and end <= 0 for end in ends):
-        fix = " or set scale=linear" * (name == "y")
+        fix = " or set scale=linear" if name == "y" else ""
         raise InputError(f"{name}lim={list(ends)} does not fit a log axis; keep above 0{fix}")
     return tuple(ends)
 

@@ -48,7 +48,8 @@ def _together(calls: list[_Call]) -> list[Curve]:
     for number, (cell, look, _) in enumerate(calls, 1):
         own, ylabel = curves_of(cell, look)
         words = [label_of(cell.first, [key for key in keys if key not in cell.keys])]
-        words += [ylabel] * (several_metrics and len(cell.panel.metrics) == 1)
+        if several_metrics and len(cell.panel.metrics) == 1:
+            words.append(ylabel)
         for i, curve in enumerate(own):
             label = ", ".join(filter(None, [*([] if look.label else words), curve.label]))
             if not label or label in (other.label for other in curves):

@@ -170,7 +170,8 @@ def _curves(result: Result, name: str, panel: Panel) -> list[Curve]:
         summary = result.summary[name].at(index)
         return Curve(label, layout.axes[along], summary, layout.theory_kind(name), ringed or None)
 
-    for by in set(free) - {along}:
+    if others := set(free) - {along}:
+        by = min(others)
         values = result[by]
         count = len(values) if values.dtype.kind == "U" else min(len(values), _MOST_CURVES)
         shown = np.linspace(0, len(values) - 1, count).round().astype(int)

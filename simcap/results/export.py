@@ -72,7 +72,8 @@ def table(
 ) -> str:
     """One table for each experiment and set of axes, with a column for each key that varies."""
     known = {axis for result in results for axis in result.layout.axes}
-    for axis in (at or {}).keys() - known:
+    if unknown := (at or {}).keys() - known:
+        axis = min(unknown)
         raise InputError(f"{axis} is no axis of this result; {suggestion(axis, known)}")
     groups: dict[tuple[Any, ...], list[Result]] = {}
     for result in results:
@@ -138,7 +139,7 @@ def _latex(rows: list[list[Any]]) -> str:
             return "".join(_LATEX.get(char, char) for char in " ".join(value.split()))
         text = r" \pm ".join(filter(None, value[:2]))
         text = rf"({text}) \times 10^{{{value.power}}}" if value.power else text
-        return f"${text}$" + r"$^\dagger$" * (not value.reliable)
+        return f"${text}$" if value.reliable else rf"${text}$$^\dagger$"
 
     heading, *body = (" & ".join(map(cell, row)) + r" \\" for row in rows)
     width = len(rows[0])
@@ -152,8 +153,9 @@ def _markdown(rows: list[list[Any]]) -> str:
         if isinstance(value, str):
             return re.sub(r"[][\\`*_{}<>|$&~#!@:]", r"\\\g<0>", " ".join(value.split()))
         text = " ± ".join(filter(None, value[:2]))
-        return (f"({text})e{value.power}" if value.power else text) + " †" * (not value.reliable)
+        text = f"({text})e{value.power}" if value.power else text
+        return text if value.reliable else f"{text} †"
 
     heading, *body = (f"| {' | '.join(map(cell, row))} |" for row in rows)
-    note = ["", f"† {_UNRELIABLE}"] * _any_unreliable(rows)
+    note = ["", f"† {_UNRELIABLE}"] if _any_unreliable(rows) else []
     return "\n".join([heading, "|" + "---:|" * len(rows[0]), *body, *note, ""])

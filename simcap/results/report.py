@@ -26,7 +26,7 @@ Rows = list[list[str]]
 def report(result: Result) -> str:
     """What the command prints: the tables, the findings, and how they were computed."""
     manifest, timings = result.manifest, result.manifest.timings
-    route = f" with the {manifest.route} kernels" * bool(manifest.route)
+    route = f" with the {manifest.route} kernels" if manifest.route else ""
     timing = (
         f"Last computed: {_replicates(timings.replicates)} on {manifest.device}{route}, "
         f"{timings.compile_seconds:.2f} s compiling and {timings.run_seconds:.2f} s running."
@@ -205,7 +205,7 @@ def _places(result: Result, name: str, mask: np.ndarray) -> str:
 
 
 def _replicates(count: int) -> str:
-    return f"{count:,} replicate{'s' * (count != 1)}"
+    return "1 replicate" if count == 1 else f"{count:,} replicates"
 
 
 def _mean(value: Any, reliable: Any) -> str:

@@ -103,7 +103,8 @@ def _draw_comparison(sheet: Sheet, along: str, controls: list[str]) -> None:
         view = View.of(result, along, control)
         best = view.summary.at((np.arange(len(axis.values)), view.best()))
         ridged = "ridge" in view.held and result["ridge"][0] > 0
-        curves.append(Curve(BEST[control][0] + f", {label}" * bool(ridged), axis, best, kind))
+        name = f"{BEST[control][0]}, {label}" if ridged else BEST[control][0]
+        curves.append(Curve(name, axis, best, kind))
     title = {1: BEST[controls[0]][0], 2: "early stopping and ridge"}[len(controls)]
     held = plain._replace(held={name: i for name, i in plain.held.items() if name != "ridge"})
     _draw_curves(sheet, ", at ".join(filter(None, [title, held.where(result)])), curves)

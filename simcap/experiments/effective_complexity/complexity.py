@@ -60,8 +60,12 @@ def describe_complexity(estimate: float, at_least: float, below: float, stderr: 
         return f"below {below:,.0f}"
     if np.isinf(below):
         return f"at least {at_least:,.0f}"
-    bracket = f"{at_least:,.0f}" + f" to {below - 1:,.0f}" * bool(below - at_least > 1.5)
-    return bracket + f" (interpolated {estimate:,.0f} ± {stderr:,.0f})" * bool(stderr > 0.5)
+    text = f"{at_least:,.0f}"
+    if below - at_least > 1.5:
+        text += f" to {below - 1:,.0f}"
+    if stderr > 0.5:
+        text += f" (interpolated {estimate:,.0f} ± {stderr:,.0f})"
+    return text
 
 
 def regimes(measured: Complexity, n: int, factor: float) -> np.ndarray:

@@ -29,7 +29,7 @@ def draw(experiment: EffectiveComplexity, result: Result, figure: FigureBase) ->
     names = dict(enumerate(REGIMES)) | {UNDECIDED: "regime undecided"}
     regimes = {name: cells == index for index, name in names.items()}
     n, epochs = result["n"][shown], result["epoch"]
-    last = f", at epoch {epochs[-1]:,}" * (len(epochs) > 1)
+    last = f", at epoch {epochs[-1]:,}" if len(epochs) > 1 else ""
     titles = [f"Test, n = {n:,}{last}", f"Fit by sample size{last}", "Effective model complexity"]
     key: Key = {}
     if last:
@@ -111,7 +111,7 @@ def _draw_complexities(sheet: Sheet, ax: Axes, n: int) -> Key:
     if inside.any():
         pale: dict = {"color": colours(len(picked))[0], "alpha": 0.25, "linewidth": 5}
         ax.vlines(widths[inside], least[inside], below[inside] - 1, zorder=1, **pale)
-        when = f" at epoch {epochs[-1]:,}" * (len(epochs) > 1)
+        when = f" at epoch {epochs[-1]:,}" if len(epochs) > 1 else ""
         key[f"the grid's bracket{when}"] = Line2D([], [], solid_capstyle="butt", **pale)
     key[f"n = {n:,}"] = ax.axhline(n, **MARK)
     sheet.label_x(ax, "width")

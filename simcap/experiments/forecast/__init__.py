@@ -46,11 +46,10 @@ class Forecast(Question):
     def check_size(self, key: str, n: int) -> None:
         rows = min(self.rows or np.inf, self.pool or np.inf)
         if n >= rows:
+            otherwise = "" if rows == self.rows else ", or raise pool"
             raise InputError(
                 f"{key} asks for {n:,} training rows, and a forecast does not reach past its pool "
-                f"of {rows:,}; lower {key} to {rows - 1:,} or fewer"
-                + ", or raise pool"
-                * (rows != self.rows)
+                f"of {rows:,}; lower {key} to {rows - 1:,} or fewer{otherwise}"
             )
 
     @property
@@ -121,7 +120,7 @@ class Forecast(Question):
         marked = result["untrusted"][0]
         said = [*advice.lowest(where), *advice.peak(), *advice.doubling(), self._pool_note()]
         if marked.any():
-            fix = ", or try method=per_row" * (self.method == "spectrum")
+            fix = ", or try method=per_row" if self.method == "spectrum" else ""
             said.append(
                 f"{marked.sum():,} of {marked.size:,} cells are marked untrusted: near a peak, or "
                 "with few features or unusual rows, the true loss may be several times as high. "

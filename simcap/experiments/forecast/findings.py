@@ -106,7 +106,7 @@ class Advice:
 
     def _doubt(self, *settings: tuple[Any, int]) -> str:
         marks = (self.forecaster.surface(learner, {}, [n])["untrusted"] for learner, n in settings)
-        return ", though that is not to be trusted" * any(mark.any() for mark in marks)
+        return ", though that is not to be trusted" if any(mark.any() for mark in marks) else ""
 
 
 def _ridges(forecaster: Forecaster, learner: Any) -> list[float]:

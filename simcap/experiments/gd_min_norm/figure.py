@@ -29,4 +29,6 @@ def draw(experiment: GdMinNorm, result: Result, figure: FigureBase) -> None:
 
 
 def _marked(labels: list[str], diverged: np.ndarray) -> list[str]:
-    return [label + ",\ndiverged" * bool(diverged[:, i].any()) for i, label in enumerate(labels)]
+    return [
+        f"{label},\ndiverged" if diverged[:, i].any() else label for i, label in enumerate(labels)
+    ]

@@ -213,9 +213,10 @@ class RandomFeatures(DatasetExperiment, StagedExperiment):
             )
         raw = self.kind == "raw"
         if self.kernel_limit and not raw and (result["kernel_rank"] < distinct).any():
+            fix = " Lower bandwidth." if self.kind == "fourier" else ""
             yield (
                 "The kernel matrix is singular to rounding, so its machine is truncated and is "
-                "not the features' limit." + " Lower bandwidth." * (self.kind == "fourier")
+                f"not the features' limit.{fix}"
             )
 
     def panels(self) -> list[Panel]:

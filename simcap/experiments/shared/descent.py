@@ -106,7 +106,7 @@ class DescentExperiment(StagedExperiment):
         # Never so many that listing them is a cost of its own.
         size = max(self.block_steps, self.steps // 10_000)
         whole, rest = divmod(self.steps, size)
-        return [size] * whole + [rest] * (rest > 0)
+        return [size] * whole + ([rest] if rest else [])
 
     def start(self, key: Array) -> State:
         return self._begin(self.problem(key))
