@@ -69,7 +69,8 @@ def _start_painter(parent: int) -> None:
     from simcap.cli.process import importing, show_messages
     from simcap.cli.workers import follow
 
-    os.nice(10)
+    if hasattr(os, "nice"):
+        os.nice(10)
     os.environ["JAX_PLATFORMS"] = "cpu"
     follow(parent)
     show_messages()

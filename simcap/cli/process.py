@@ -16,6 +16,8 @@ from typing import Any, NoReturn
 from simcap.errors import SimcapError, SimcapWarning
 
 _ECHO_SECONDS = 1.0
+# The status that a shell gives for SIGPIPE, which has no name on Windows.
+_BROKEN_PIPE = 141
 
 
 class Stopped(KeyboardInterrupt):
@@ -45,7 +47,7 @@ def run_command(command: Callable[[], int], *, on_stop: str = "") -> NoReturn:
             os._exit(status)  # a lane cannot be interrupted inside a compiled block
     except BrokenPipeError:  # the reader has all that it wants, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting would flush
-        status = 128 + signal.SIGPIPE
+        status = _BROKEN_PIPE
     gc.freeze()  # spares the interpreter a last sweep of everything that JAX made
     sys.exit(status)
 

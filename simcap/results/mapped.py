@@ -70,8 +70,9 @@ def copy(source: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 def release() -> None:
     """Take the pages of every mapped array out of this process's memory. Their contents stay."""
-    for content in list(_OPEN):
-        content.madvise(mmap.MADV_DONTNEED)
+    if hasattr(mmap, "MADV_DONTNEED"):  # Windows takes them out by itself when memory is short
+        for content in list(_OPEN):
+            content.madvise(mmap.MADV_DONTNEED)
 
 
 def _map(file: IO[bytes], access: int) -> Any:

@@ -12,6 +12,11 @@
 
 namespace simcap {
 
+// C++17 has no standard names for these.
+constexpr double kPi = 3.14159265358979323846;
+constexpr double kRootOf2 = 1.41421356237309504880;
+constexpr double kLogOf2 = 0.69314718055994530942;
+
 // A key, or 64 random bits.
 struct Words {
   uint32_t high, low;
@@ -108,8 +113,8 @@ constexpr std::array<double, Kept> economised(std::array<double, Terms> c, doubl
 // sin(πt) for |t| ≤ ½, from its Taylor series.
 inline double sin_pi(double t) {
   constexpr auto series = [] {
-    std::array<double, 11> c = {M_PI};
-    for (size_t k = 1; k < c.size(); k++) c[k] = -c[k - 1] * M_PI * M_PI / (2 * k * (2 * k + 1));
+    std::array<double, 11> c = {kPi};
+    for (size_t k = 1; k < c.size(); k++) c[k] = -c[k - 1] * kPi * kPi / (2 * k * (2 * k + 1));
     return economised<8>(c, 0.25);
   }();
   return t * polynomial(series, t * t);
@@ -120,14 +125,14 @@ inline double log_positive(double x) {
   constexpr auto series = [] {
     std::array<double, 10> c = {};
     for (size_t k = 0; k < c.size(); k++) c[k] = 2.0 / (2 * k + 1);
-    return economised<7>(c, 17 - 12 * M_SQRT2);
+    return economised<7>(c, 17 - 12 * kRootOf2);
   }();
   constexpr uint64_t one = 0x3FF0000000000000, root_half = 0x3FE6A09E667F3BCD;
   const uint64_t bits = same_bits<uint64_t>(x), biased = (bits + one - root_half) >> 52;
   const double m = same_bits<double>(bits + one - (biased << 52)), s = (m - 1) / (m + 1);
   // AVX2 cannot convert 64-bit integers, so the exponent is read as the last digits of 2⁵².
   const double exponent = same_bits<double>(biased | 0x4330000000000000) - (0x1p52 + 1023);
-  return exponent * M_LN2 + s * polynomial(series, s * s);
+  return exponent * kLogOf2 + s * polynomial(series, s * s);
 }
 
 inline double open_uniform(uint32_t high) { return (int32_t(high >> 1) + 0.5) * 0x1p-31; }
