@@ -30,6 +30,7 @@ _CPU_CHUNK_LIMIT = 1000
 # Few, so that a little more free memory does not mean a new compilation. And round, as replicate
 # counts are, so that no lane is left with a padded chunk while the others wait.
 CHUNK_SIZES = (1, 2, 4, 8, *(digit * 10**power for power in range(1, 5) for digit in (1, 2, 5)))
+_FEW_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ def place(program: Program, devices: list[Any], replicates: int, chunk: int | No
         budget = _NATIVE_CHUNK_BYTES if program.is_native else _CPU_CHUNK_BYTES
         best = min(budget // each, _CPU_CHUNK_LIMIT) if on_cpu else _GPU_CHUNK_BYTES // each
         chunk = max((size for size in CHUNK_SIZES if size <= min(best, fitting)), default=1)
-        chunk = min(chunk, math.ceil(replicates / len(lanes)))
+        # With only a few chunks for each lane, an uneven last round would leave lanes idle.
+        if (rounds := math.ceil(replicates / len(lanes) / chunk)) <= _FEW_ROUNDS:
+            chunk = math.ceil(replicates / len(lanes) / rounds)
     chunk = min(chunk, replicates)
     while chunk > fitting:
         chunk //= 2
