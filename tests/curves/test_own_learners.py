@@ -69,7 +69,8 @@ def test_a_whole_weight_is_so_many_copies(learner, over):
 @pytest.mark.usefixtures("x64")
 @pytest.mark.parametrize("repeated_column", [False, True])
 def test_many_numbers_of_features_take_the_nested_route(monkeypatch, repeated_column):
-    monkeypatch.delattr(Solver, "by_svd")
+    # Deleting it would reorder the class for later tests, and so change its checksum.
+    monkeypatch.setattr(Solver, "by_svd", None)
     x = X[:9].copy()
     x[:, 1] = x[:, 0] if repeated_column else x[:, 1]
     ours = predict(learners.Linear(), x, Y[:9], {"features": range(1, 17), "ridge": [3, 0]})
