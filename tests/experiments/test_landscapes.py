@@ -86,7 +86,7 @@ def test_a_risk_that_falls_to_the_end_has_no_best_stopping_time():
 
 
 def test_the_route_without_svds_gives_the_same_cells(monkeypatch):
-    monkeypatch.delattr(Solver, "by_svd")
+    monkeypatch.setattr(Solver, "by_svd", None)
     experiment = CapacityLandscape(
         over=("p", "n", "ridge"),
         features=tuple(range(1, 13)),
@@ -100,7 +100,7 @@ def test_the_route_without_svds_gives_the_same_cells(monkeypatch):
 
 @pytest.mark.parametrize("keys", [{"ridges": (1e-12, 1)}, {"dtype": "float32"}])
 def test_a_gram_matrix_is_not_used_where_it_would_lose_the_peak(keys, monkeypatch, x64):
-    monkeypatch.delattr(Solver, "_by_cholesky")
+    monkeypatch.setattr(Solver, "_by_cholesky", None)
     assert jax.eval_shape(benchmark.GRID.replace(**keys).replicate, key_of(0, 0))["risk"].ndim == 2
 
 
