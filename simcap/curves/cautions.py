@@ -9,7 +9,7 @@ import numpy as np
 from simcap import learners
 from simcap.curves.examples import Examples, Rows
 from simcap.curves.labels import copies_of, row_keys
-from simcap.curves.reading import DUPLICATES
+from simcap.curves.request import DUPLICATES
 from simcap.curves.splits import ListedSplitter, Splitter
 from simcap.datasets.raw_table import shown
 from simcap.results.result import Result
@@ -91,13 +91,14 @@ def _tested_copies(train: Rows, test: Rows) -> Iterator[str]:
 
 def _copies(examples: Examples) -> Iterator[str]:
     rows = examples.train
-    distinct = _distinct(rows.x, rows.targets)
+    inputs = copies_of(rows.x)
+    distinct = _distinct(inputs, rows.targets)
     # Copies within one group already stay on one side.
-    apart = rows.size if rows.groups is None else _distinct(rows.x, rows.targets, rows.groups)
+    apart = rows.size if rows.groups is None else _distinct(inputs, rows.targets, rows.groups)
     if apart - distinct < max(_LEAST_COPIES * rows.size, 2):
         return
     # Inputs with few values coincide by chance, and do so in new data too.
-    by_chance = rows.size - _distinct(_with_columns_shuffled(rows.x), rows.targets)
+    by_chance = rows.size - _distinct(copies_of(_with_columns_shuffled(rows.x)), rows.targets)
     if rows.size - distinct > by_chance + 4 * np.sqrt(by_chance):
         yield (
             f"{rows.size - distinct:,} of the {rows.size:,} rows are copies of another row. If "
@@ -106,9 +107,9 @@ def _copies(examples: Examples) -> Iterator[str]:
         )
 
 
-def _distinct(x: Any, *others: np.ndarray) -> int:
-    """How many rows differ in their inputs or in one of the other arrays."""
-    return len(np.unique(np.column_stack([copies_of(x), *others]), axis=0))
+def _distinct(*columns: np.ndarray) -> int:
+    """How many different rows these arrays have, side by side."""
+    return len(np.unique(np.column_stack(columns), axis=0))
 
 
 def _with_columns_shuffled(x: Any) -> Any:

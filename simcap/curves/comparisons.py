@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simcap.results.comparisons import LEVEL, lowest_cell
+from simcap.results.comparisons import LEVEL, lowest_cell, lowest_so_far
 from simcap.results.estimates import Estimate
 
 # Two losses this close may be one fit, rounded in two ways.
@@ -96,6 +96,13 @@ class Ranking:
         return np.where(self.comparable, ~self.behind.rises, np.nan)
 
 
+def ranking_of(losses: Estimate, has_sizes: bool) -> Ranking:
+    """The ranking of a metric's cells, with all the axes but the sample size made into one."""
+    shape = losses.overlap.shape
+    cells = np.arange(losses.overlap.size).reshape(-1, shape[-1] if has_sizes else 1)
+    return Ranking(losses.numbered(cells))
+
+
 class Peak(NamedTuple):
     """A cell that stands clearly above an earlier and a later one, and those two."""
 
@@ -112,9 +119,7 @@ def tallest_peak(
     clear, sides = np.isfinite(heights[cells]), []
     for way in (np.s_[:], np.s_[::-1]):
         along = cells[..., way]
-        is_lowest = heights[along] == np.minimum.accumulate(heights[along], axis=-1)
-        places = np.maximum.accumulate(np.where(is_lowest, np.arange(len(order)), 0), axis=-1)
-        lowest = np.take_along_axis(along, places, axis=-1)[..., way]
+        lowest = np.take_along_axis(along, lowest_so_far(heights[along]), axis=-1)[..., way]
         # A cell might have been set against any other on that side.
         clear &= change(
             losses.numbered(lowest), losses.numbered(cells), 2 * level / cells.size / len(order)

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from simcap.curves.comparisons import Change, Peak, Ranking, change, tallest_peak
+from simcap.curves.comparisons import Change, Peak, Ranking, change, ranking_of, tallest_peak
+from simcap.curves.wording import by, listed, with_error, with_interval
 from simcap.results.comparisons import LEVEL
 from simcap.results.estimates import Estimate
 from simcap.results.result import Result
-from simcap.results.statistics import Summary
 from simcap.results.table import rounded
 
-_MOST_LISTED = 6
 _ROUNDING = 1e-8
 # A fit is near interpolation once its training loss is below the first share of the largest along
 # the curve, and below the second share of its own test loss.
@@ -99,11 +98,11 @@ class Reading:
         gain = change(best, guessed, LEVEL / 2 / self._settings)
         said = f"Always guessing {what} gives {rounded(guess.mean)}"
         if gain.mean_rises:
-            yield f"{said}; the model is better {_by(gain)}."
+            yield f"{said}; the model is better {by(gain)}."
         elif gain.amount <= 1e-9 * abs(guess.mean):
             yield f"{said}, so the model does no better than that."
         elif self.has_errors:
-            yield f"{said}; the model is not clearly better: its lead is {_amount(gain)}."
+            yield f"{said}; the model is not clearly better: its lead is {with_interval(gain)}."
         else:
             yield f"{said}."
 
@@ -126,7 +125,7 @@ class Reading:
                 yield f"These cannot be told from it: {listed([self._named(s) for s in tied])}."
                 gap = behind.at(tied[0])
                 same = gap.margin <= _ROUNDING * abs(self.ranking.at_best.mean[self.size])
-                how = "scores the same on these rows" if same else f"is behind {_by(gap)}"
+                how = "scores the same on these rows" if same else f"is behind {by(gap)}"
                 yield f"The nearest, {self._named(tied[0])}, {how}."
             if worse:
                 whom = "Every other setting is" if len(worse) == len(others) else "The rest are"
@@ -175,7 +174,7 @@ class Reading:
             if gain.rises:
                 yield f"More data still helps: {step} {score} improves {self._rise(gain)}."
             else:
-                gained = f"the gain in {score} is {_amount(gain)}"
+                gained = f"the gain in {score} is {with_interval(gain)}"
                 yield f"More data is not shown to help: {step} {gained}."
         steps = change(
             losses[:, order[:-1]], losses[:, order[1:]], LEVEL / self._settings / (len(order) - 1)
@@ -228,7 +227,7 @@ class Reading:
         return self.setting(self.cell(setting, self.size), "n")
 
     def _rise(self, found: Change) -> str:
-        return _by(found) if found.mean_rises else "typically by a factor of 1.5 or more"
+        return by(found) if found.mean_rises else "typically by a factor of 1.5 or more"
 
     def _ranges(self) -> Iterator[str]:
         """Keys that change nothing, and keys whose best value may lie beyond those tried."""
@@ -272,35 +271,3 @@ class Reading:
     def _value(self, axis: str, position: int) -> str:
         value = self.result[axis][position]
         return f"{value:.4g}" if isinstance(value, np.floating) else str(value)
-
-
-def ranking_of(losses: Estimate, has_sizes: bool) -> Ranking:
-    """The ranking of a metric's cells, with all the axes but the sample size made into one."""
-    shape = losses.overlap.shape
-    cells = np.arange(losses.overlap.size).reshape(-1, shape[-1] if has_sizes else 1)
-    return Ranking(losses.numbered(cells))
-
-
-def with_error(summary: Summary) -> str:
-    """The mean ± its standard error, to the error's second digit."""
-    mean, error = float(summary.mean), float(summary.stderr)
-    if not (mean and 1e-12 * abs(mean) < error < np.inf):
-        return rounded(mean)
-    digits = 2 + int(np.floor(np.log10(abs(mean))) - np.floor(np.log10(error)))
-    return f"{rounded(mean, min(max(digits, 1), 6))} ± {rounded(error, 2)}"
-
-
-def _amount(found: Change) -> str:
-    """A change as an amount with its interval."""
-    amount, margin = float(found.amount), float(found.margin)
-    amount = 0.0 if abs(amount) <= _ROUNDING * margin else amount
-    return f"{rounded(amount, 2)} ({rounded(amount - margin, 2)} to {rounded(amount + margin, 2)})"
-
-
-def _by(found: Change) -> str:
-    return f"by {_amount(found)}"
-
-
-def listed(items: list[str]) -> str:
-    more = f"; and {len(items) - _MOST_LISTED} more" if items[_MOST_LISTED:] else ""
-    return "; ".join(items[:_MOST_LISTED]) + more

@@ -15,7 +15,7 @@ from simcap.curves.generated import GeneratedPlan
 from simcap.curves.identity import corrections
 from simcap.curves.plan import Plan
 from simcap.curves.question import Question, value_of
-from simcap.curves.reading import Columns, Request
+from simcap.curves.request import Columns, Request
 from simcap.curves.scoring import Scorecard, check_positive_class, scorers_of
 from simcap.curves.splits import RandomSplitter, Size, Splitter, Strata, StratifiedSplitter
 from simcap.engine.fingerprint import Given

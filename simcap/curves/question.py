@@ -10,7 +10,8 @@ from simcap import learners, sources
 from simcap.curves import naming
 from simcap.curves.examples import Examples
 from simcap.curves.identity import Inputs, digest_of, pool_of
-from simcap.curves.reading import Request, read
+from simcap.curves.reading import read
+from simcap.curves.request import Request
 from simcap.datasets import NAMED
 from simcap.datasets.raw_table import TableKeys
 from simcap.engine.experiment import Experiment

@@ -6,67 +6,26 @@ a file, get them encoded: numbers, with a 0/1 column for each category.
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from simcap import learners, sources
+from simcap import sources
 from simcap.curves import labels
+from simcap.curves.assembly import assembled
 from simcap.curves.estimator_run import needs_numbers
-from simcap.curves.examples import Examples, Rows, take
+from simcap.curves.examples import Examples, Rows
 from simcap.curves.frames import Table, are_numbers, given_table, is_in_memory, typed_as_given
 from simcap.curves.naming import name_of
+from simcap.curves.request import Request
 from simcap.datasets import Dataset
 from simcap.datasets.heading import loosely
 from simcap.datasets.loading import is_named, is_pair, load_table, named_dataset
 from simcap.datasets.raw_table import Categories, TableKeys
 from simcap.datasets.table import TypedTable, design_of, held_out_rows, shuffled_rows
 from simcap.errors import InputError
-from simcap.solvers.estimators import parts_of, takes_gaps
 
 logger = logging.getLogger(__name__)
-
-Columns = Literal["auto", "as_given", "encoded"]
-# The value of ``groups`` that keeps the rows with equal inputs together.
-DUPLICATES = "duplicates"
-
-
-class Request(NamedTuple):
-    """Who the data are for, and what the user says of them.
-
-    Attributes:
-        setting: the first value of each of the learner's keys that is to be varied.
-        groups, weights: a value for each row, a column's name, or None.
-    """
-
-    learner: learners.Learner
-    setting: Mapping[str, Any]
-    keys: TableKeys
-    columns: Columns = "auto"
-    groups: Any = None
-    weights: Any = None
-    test_data: Any = None
-
-    @property
-    def estimator(self) -> Any:
-        return self.learner.estimator if isinstance(self.learner, learners.Estimator) else None
-
-    @property
-    def picks_columns(self) -> bool:
-        """Whether the learner holds a ColumnTransformer, which needs a table's own columns."""
-        parts = [] if self.estimator is None else parts_of(self.estimator)
-        return any(hasattr(part, "transformers") for part in parts)
-
-    @property
-    def table_keys(self) -> TableKeys:
-        """The user's keys, with those that follow from the learner."""
-        named = [each for each in (self.groups, self.weights) if isinstance(each, str)]
-        aside = tuple(name for name in named if name != DUPLICATES)
-        refuses = self.keys.missing == "refuse" and self.estimator is not None
-        task = getattr(self.learner, "task", None)
-        keeps_gaps = refuses and takes_gaps(self.estimator)
-        return self.keys._replace(task=task, aside=aside, keeps_gaps=keeps_gaps)
 
 
 def read(data: Any, request: Request) -> Examples:
@@ -123,7 +82,7 @@ def _as_given(data: Any, request: Request) -> Examples:
     if request.test_data is not None:
         test = table_of(request.test_data, _test_keys(request))
         test = test._replace(x=_with_columns_of(train.x, test.x))
-    examples = _assembled(train, test, request)
+    examples = assembled(train, test, request)
     if request.estimator is None:
         return _in_floats(examples)
     if not are_numbers(train.x) and needs_numbers(request.estimator, request.setting, examples):
@@ -177,7 +136,7 @@ def _encoded(data: Any, request: Request) -> Examples:
         test = _encoded_like(typed, request)
     if is_pair(data):  # they keep their own units, as scikit-learn would take them
         flags = np.zeros(len(flags) if keys.missing == "impute" else 0, bool)
-    examples = _assembled(train, test, request, typed.target)
+    examples = assembled(train, test, request, typed.target)
     order = _table_order(len(x))
     return examples._replace(standardized=flags, keeps_gaps=keys.keeps_gaps, order=order)
 
@@ -261,77 +220,4 @@ def _loaded(data: sources.Pool | Dataset, request: Request) -> Examples:
     elif not isinstance(pool, sources.Resplit):
         test = Table(x_test, y_test, np.ones(len(y_test), bool), {}, {})
     train = Table(x, y, np.ones(len(y), bool), {}, {})
-    return _assembled(train, test, request, numbers=(y, classes))._replace(standardized=flags)
-
-
-def _assembled(
-    train: Table,
-    test: Table | None,
-    request: Request,
-    typed_target: np.ndarray | Categories | None = None,
-    numbers: tuple[np.ndarray, np.ndarray] | None = None,
-) -> Examples:
-    """The tables with their labels numbered, and with their groups and weights."""
-    if numbers is not None:
-        targets, classes = numbers
-    elif isinstance(typed_target, Categories):
-        targets = typed_target.codes.astype(np.int32)
-        classes = train.y[np.unique(targets, return_index=True)[1]]
-    else:
-        task = request.table_keys.task if typed_target is None else "regression"
-        targets, classes = labels.numbered(train.y, task)
-    rows, tested = _rows(train, targets, request.groups, request.weights), None
-    if test is not None:
-        test_targets, classes = labels.numbered_like(test.y, classes)
-        # Values for each row are those of the training data, but a column may be in both tables.
-        names = [
-            k if isinstance(k, str) and _find(test, k) is not None else None
-            for k in (request.groups, request.weights)
-        ]
-        tested = _rows(test, test_targets, *names)
-    notes = () if test is None else tuple(_about_the_test_rows(train, test, request))
-    return Examples(rows, tested, classes, columns=train.columns, notes=notes)
-
-
-def _about_the_test_rows(train: Table, test: Table, request: Request) -> Iterator[str]:
-    groups, weights = request.groups, request.weights
-    if weights is not None and not (isinstance(weights, str) and _find(test, weights) is not None):
-        yield "The test rows have no column of weights, so they all count alike."
-    if isinstance(groups, str) and _find(test, groups) is not None:
-        trained, tested = (set(_find(table, groups)) for table in (train, test))
-        if shared := len(tested & trained):
-            yield (
-                f"{shared:,} of the {len(tested):,} groups among the test rows are also trained "
-                "on, so the scores are not those of new groups."
-            )
-
-
-def _rows(table: Table, targets: np.ndarray, groups: Any, weights: Any) -> Rows:
-    if isinstance(groups, str) and groups == DUPLICATES:
-        groups = labels.copies_of(table.x)
-    elif groups is not None:
-        groups = labels.group_numbers(_per_row(table, "groups", groups))
-    if weights is not None:
-        weights = labels.checked_weights(_per_row(table, "sample_weight", weights))
-    return Rows(table.x, table.y, targets, weights, groups)
-
-
-def _per_row(table: Table, key: str, given: Any) -> Any:
-    if isinstance(given, str):
-        if (values := _find(table, given)) is None:
-            raise InputError(
-                f"{key}={given} names a column, and the data have none; give a value for each row"
-            )
-        return values
-    if np.shape(given) != table.kept.shape:
-        raise InputError(
-            f"{key} has shape {np.shape(given)}, and the data have {len(table.kept):,} rows; give "
-            "a value for each row, or a column's name"
-        )
-    return take(np.asarray(given), np.flatnonzero(table.kept))
-
-
-def _find(table: Table, name: str) -> Any:
-    """The cells of a column that was set aside, whose name may be spelt a little otherwise."""
-    alike = (cells for own, cells in table.aside.items() if loosely(own) == loosely(name))
-    return table.aside[name] if name in table.aside else next(alike, None)
+    return assembled(train, test, request, numbers=(y, classes))._replace(standardized=flags)

@@ -13,7 +13,8 @@ from simcap import learners
 from simcap.curves import cautions, threefry
 from simcap.curves.baseline import guessing
 from simcap.curves.bundle import fits_of
-from simcap.curves.findings import Reading, ranking_of
+from simcap.curves.comparisons import ranking_of
+from simcap.curves.findings import Reading
 from simcap.curves.generated import GeneratedPlan
 from simcap.curves.keys import CurveKeys
 from simcap.curves.metrics import SWING, metrics_of, panels_of, parts_of

@@ -35,6 +35,12 @@ def clear_changes(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return clear_signs(np.where(np.abs(shares) > ROUNDING, shares, 0))
 
 
+def lowest_so_far(values: np.ndarray) -> np.ndarray:
+    """At each place along the last axis, the latest place up to it that has the least value."""
+    is_lowest = values == np.minimum.accumulate(values, axis=-1)
+    return np.maximum.accumulate(np.where(is_lowest, np.arange(values.shape[-1]), 0), axis=-1)
+
+
 def clear_peaks(losses: np.ndarray, medians: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """Where a loss stands clearly above an earlier and a later one, along the last axis.
 
@@ -44,11 +50,10 @@ def clear_peaks(losses: np.ndarray, medians: np.ndarray) -> tuple[np.ndarray, li
     medians = np.where(np.isnan(medians), np.inf, medians)
     clear, floors = np.isfinite(medians), []
     for way in (np.s_[:], np.s_[::-1]):
-        lowest = np.minimum.accumulate(medians[..., way], axis=-1)
-        at = np.where(medians[..., way] == lowest, np.arange(medians.shape[-1]), 0)
-        before = np.take_along_axis(losses[..., way], np.maximum.accumulate(at, axis=-1)[None], -1)
+        at = lowest_so_far(medians[..., way])
+        before = np.take_along_axis(losses[..., way], at[None], -1)
         clear &= (clear_changes(before, losses[..., way]) > 0)[..., way]
-        floors.append(lowest[..., way])
+        floors.append(np.take_along_axis(medians[..., way], at, -1)[..., way])
     return clear, floors
 
 
